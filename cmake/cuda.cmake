@@ -1,0 +1,1 @@
+option(VQOOD_CUDA "Build the CUDA back end" OFF)

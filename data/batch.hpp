@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace vqood {
+
+/// The networks halve an image four times.
+inline constexpr int size_multiple = 16;
+
+constexpr int padded_size(int size) {
+  return (size + size_multiple - 1) / size_multiple * size_multiple;
+}
+
+/// Slices as the networks take them: [slices, height, width, channels], padded at the far ends.
+struct Batch {
+  int slices = 0;
+  int height = 0;
+  int width = 0;
+  int channels = 0;
+  std::vector<float> input;  ///< 0 in the padding.
+  // These three have one channel.
+  std::vector<float> frame;  ///< 1 on the image, 0 in the padding.
+  std::vector<float> gland;  ///< The lesion task's region, 0 or 1; empty in the other task.
+  std::vector<std::int32_t> target;  ///< The class; -1 in the padding and where it is unknown.
+};
+
+}  // namespace vqood

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace vqood {
+
+struct Extent {
+  int slices = 0;
+  int height = 0;
+  int width = 0;
+
+  [[nodiscard]] std::size_t slice_pixels() const { return std::size_t{1} * height * width; }
+  [[nodiscard]] std::size_t voxels() const { return slices * slice_pixels(); }
+  bool operator==(const Extent&) const = default;
+};
+
+/// What a case says of itself, apart from its voxels.
+struct CaseInfo {
+  std::string id;
+  std::string collection;
+  std::string patient;  ///< Empty where it is not stated; likewise `split`.
+  std::string split;
+  std::string dwi_recipe = "b2000";
+  std::optional<int> label;                      ///< The attribute, where there is one.
+  std::optional<std::array<double, 3>> spacing;  ///< Millimetres, in the order of the axes.
+  std::vector<std::string> datasets;
+
+  [[nodiscard]] bool has(const std::string& dataset) const;
+};
+
+/// A cohort file, open for reading from any number of threads. A fault of the whole file is thrown
+/// by the constructor; a fault of one case only by the calls that touch that case.
+class Cohort {
+ public:
+  explicit Cohort(const std::filesystem::path& path);
+  Cohort(Cohort&&) noexcept;
+  Cohort& operator=(Cohort&&) noexcept;
+  ~Cohort();
+
+  [[nodiscard]] const std::filesystem::path& path() const;
+  /// In the order in which h5py lists them.
+  [[nodiscard]] const std::vector<std::string>& case_ids() const;
+  [[nodiscard]] CaseInfo describe(const std::string& id) const;
+
+ private:
+  struct File;
+  std::unique_ptr<File> file_;
+};
+
+}  // namespace vqood

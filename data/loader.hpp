@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "data/batch.hpp"
+#include "data/cohort.hpp"
+#include "data/survey.hpp"
+#include "data/task.hpp"
+
+namespace vqood {
+
+/// One pass over some slices.
+struct Pass {
+  std::vector<SliceRef> slices;  ///< In the order in which they are wanted; repeats are fine.
+  int batch = 1;
+  /// With a key the slices are augmented, each by a draw from the key and its place in the pass.
+  std::optional<std::uint64_t> augmentation_key;
+};
+
+/// Reads batches on threads of its own, a few ahead of the compute, through a cache of fixed size.
+class Loader {
+ public:
+  /// The cohort must outlive the loader. Every slice is padded to `height` and `width`.
+  Loader(const Cohort& cohort, Task task, int height, int width, int threads);
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+  ~Loader();
+
+  /// Abandons what is left of the pass before.
+  void start(Pass pass);
+  /// The next batch, valid until the next call, or null after the last. Every batch has
+  /// `pass.batch` slices: the last is filled up with slices that are all padding.
+  const Batch* next();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace vqood

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace vqood {
+
+enum class TaskKind : std::uint8_t { lesion, segmentation };
+
+/// What a model reads from a case and what it predicts.
+struct Task {
+  TaskKind kind = TaskKind::lesion;
+  std::vector<std::string> channels;
+  std::string target;
+  int classes = 2;  ///< The background counts.
+  std::string dwi_recipe;                                 ///< Empty without a `dwi` channel.
+  std::optional<std::array<double, 2>> in_plane_spacing;  ///< Where the training cases stated it.
+
+  /// The lesion task appends the gland mask to the channels.
+  [[nodiscard]] int input_channels() const {
+    return static_cast<int>(channels.size()) + (kind == TaskKind::lesion ? 1 : 0);
+  }
+};
+
+}  // namespace vqood

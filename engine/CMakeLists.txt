@@ -1,0 +1,3 @@
+if(VQOOD_CUDA)
+  add_subdirectory(cuda)
+endif()

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/device.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace vqood {
+
+/// What the user asked to compute on.
+struct ComputeOptions {
+  std::string device = "auto";     ///< auto, cpu, cuda or cuda:N
+  std::string precision = "auto";  ///< auto, fp32 or bf16
+  int threads = 0;                 ///< 0 for all that the process may use
+
+  /// Adds --device, --precision and --threads.
+  void add_to(CLI::App& app);
+};
+
+/// A device, and the type in which activations are stored on it.
+struct Compute {
+  std::shared_ptr<Device> device;
+  DType precision = DType::f32;
+};
+
+/// Opens the device, and says once which it is. `auto` takes the CPU only where there is no GPU.
+Compute open_compute(const ComputeOptions& options);
+
+}  // namespace vqood

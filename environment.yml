@@ -1,0 +1,22 @@
+name: vqood
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx_linux-64=14
+  - cmake=4.3
+  - ninja=1.13
+  - ccache=4.14
+  - onednn=3.13.*=omp*
+  - hdf5=1.14.6=nompi*
+  - highfive=3.2
+  - liblzf=3.6
+  - libcurl=8.20
+  - eigen=5.0
+  - libhwy=1.4
+  - doctest=2.5
+  - cli11=2.7
+  - fmt=12.1
+  - spdlog=1.17
+  - nlohmann_json=3.12
+  - indicators=2.3

@@ -1,0 +1,4 @@
+add_subdirectory(cpu)
+if(VQOOD_CUDA)
+  add_subdirectory(cuda)
+endif()

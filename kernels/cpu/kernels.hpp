@@ -1,0 +1,55 @@
+#pragma once
+
+// The hand-written CPU kernels. They are threaded with OpenMP and choose their instructions at run
+// time. Convolutions are oneDNN's: see kernels/cpu/convolution.hpp.
+
+#include <cstddef>
+#include <string_view>
+
+#include "kernels/calls.hpp"
+
+namespace vqood::kernels::cpu {
+
+/// The instruction set that the kernels run on.
+std::string_view instruction_set();
+
+void run(const Pointwise& call);
+void run(const Cast& call);
+void run(const Concat& call);
+void run(const SliceChannels& call);
+void run(const MaxPool& call);
+void run(const MaxPoolGrad& call);
+void run(const FoldNorm& call);
+void run(const Quantize& call);
+void run(const QuantizeGrad& call);
+void run(const CodeLosses& call);
+void run(const FeatureDistanceGrad& call);
+void run(const SegmentationSumsGrad& call);
+void run(const SegmentationLoss& call);
+void run(const SegmentationLossGrad& call);
+void run(const Predict& call);
+void run(const Adam& call);
+
+// These need a workspace of workspace_bytes(call), aligned like a View.
+
+void run(const ChannelSum& call, std::byte* workspace);
+void run(const BatchStatistics& call, std::byte* workspace);
+void run(const Normalize& call, std::byte* workspace);
+void run(const NormalizeParameterGrad& call, std::byte* workspace);
+void run(const NormalizeInputGrad& call, std::byte* workspace);
+void run(const NearestCodes& call, std::byte* workspace);
+void run(const CodeLossesGrad& call, std::byte* workspace);
+void run(const FeatureDistance& call, std::byte* workspace);
+void run(const SegmentationSums& call, std::byte* workspace);
+
+std::size_t workspace_bytes(const ChannelSum& call);
+std::size_t workspace_bytes(const BatchStatistics& call);
+std::size_t workspace_bytes(const Normalize& call);
+std::size_t workspace_bytes(const NormalizeParameterGrad& call);
+std::size_t workspace_bytes(const NormalizeInputGrad& call);
+std::size_t workspace_bytes(const NearestCodes& call);
+std::size_t workspace_bytes(const CodeLossesGrad& call);
+std::size_t workspace_bytes(const FeatureDistance& call);
+std::size_t workspace_bytes(const SegmentationSums& call);
+
+}  // namespace vqood::kernels::cpu

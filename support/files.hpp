@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace vqood {
+
+/// Fails, naming the cause, unless `path` is a readable file with something in it. `what` says what
+/// it should be: "cohort file", say.
+void require_input_file(const std::filesystem::path& path, std::string_view what);
+
+/// An output that takes the place of `destination` only once it is whole. It is written under a
+/// temporary name beside it, which the constructor creates, so that a place that cannot be written
+/// is found before the work is done. Without commit() the destination stays as it was.
+class PendingFile {
+ public:
+  explicit PendingFile(std::filesystem::path destination);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  /// Where to write, for libraries that open files themselves.
+  [[nodiscard]] const std::filesystem::path& temporary_path() const { return temporary_; }
+  void append(std::string_view bytes);
+  void commit();
+
+ private:
+  void check(bool succeeded) const;
+
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+};
+
+}  // namespace vqood
