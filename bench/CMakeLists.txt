@@ -1,0 +1,3 @@
+foreach(folder codebook step)
+  add_subdirectory(${folder})
+endforeach()
