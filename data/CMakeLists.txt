@@ -1,0 +1,12 @@
+vqood_library(data
+  SOURCES attributes.cpp augment.cpp batch.cpp case.cpp case_reader.cpp choose_task.cpp chunks.cpp
+          cohort.cpp each_case.cpp hdf5.cpp loader.cpp split.cpp survey.cpp values.cpp volume.cpp
+  PUBLIC vqood_support
+  PRIVATE HighFive::HighFive liblzf::liblzf OpenMP::OpenMP_CXX Threads::Threads)
+
+# Without it HDF5 inflates gzip itself, on one thread at a time.
+find_package(libdeflate QUIET)
+if(libdeflate_FOUND)
+  target_link_libraries(vqood_data PRIVATE libdeflate::libdeflate_shared)
+  set_source_files_properties(chunks.cpp PROPERTIES COMPILE_DEFINITIONS VQOOD_LIBDEFLATE)
+endif()

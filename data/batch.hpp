@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
+
+#include "data/task.hpp"
 
 namespace vqood {
 
@@ -12,6 +15,21 @@ constexpr int padded_size(int size) {
   return (size + size_multiple - 1) / size_multiple * size_multiple;
 }
 
+inline constexpr std::int32_t unknown_class = -1;
+
+/// One slice of a batch.
+struct SliceView {
+  int width = 0;
+  int channels = 0;
+  std::span<float> input;
+  std::span<float> frame;
+  std::span<float> gland;
+  std::span<std::int32_t> target;
+
+  /// Makes it all padding.
+  void clear() const;
+};
+
 /// Slices as the networks take them: [slices, height, width, channels], padded at the far ends.
 struct Batch {
   int slices = 0;
@@ -20,9 +38,14 @@ struct Batch {
   int channels = 0;
   std::vector<float> input;  ///< 0 in the padding.
   // These three have one channel.
-  std::vector<float> frame;  ///< 1 on the image, 0 in the padding.
-  std::vector<float> gland;  ///< The lesion task's region, 0 or 1; empty in the other task.
+  std::vector<float> frame;          ///< 1 on the image, 0 in the padding.
+  std::vector<float> gland;          ///< The lesion task's region, 0 or 1; empty in the other task.
   std::vector<std::int32_t> target;  ///< The class; -1 in the padding and where it is unknown.
+
+  [[nodiscard]] SliceView slice(int index);
 };
+
+/// A batch that is all padding.
+Batch blank_batch(const Task& task, int slices, int height, int width);
 
 }  // namespace vqood

@@ -1,26 +1,16 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "data/extent.hpp"
+#include "data/volume.hpp"
+
 namespace vqood {
-
-struct Extent {
-  int slices = 0;
-  int height = 0;
-  int width = 0;
-
-  [[nodiscard]] std::size_t slice_pixels() const { return std::size_t{1} * height * width; }
-  [[nodiscard]] std::size_t voxels() const { return slices * slice_pixels(); }
-  bool operator==(const Extent&) const = default;
-};
 
 /// What a case says of itself, apart from its voxels.
 struct CaseInfo {
@@ -49,6 +39,9 @@ class Cohort {
   /// In the order in which h5py lists them.
   [[nodiscard]] const std::vector<std::string>& case_ids() const;
   [[nodiscard]] CaseInfo describe(const std::string& id) const;
+  [[nodiscard]] Volume open(const std::string& id, const std::string& dataset) const;
+  /// How a message about a case begins: the file and the id.
+  [[nodiscard]] std::string locate(const std::string& id) const;
 
  private:
   struct File;

@@ -40,7 +40,8 @@ struct Survey {
 };
 
 /// Fails with a list of the cases that cannot be used, if there are any. Keeps to the `split`
-/// attributes, and splits the other cases 80/20 by patient. Calls `on_case` after each case.
+/// attributes, and splits the other cases 80/20 by patient. Calls `on_case` after each case,
+/// from any thread but never from two at once.
 Survey survey_cohort(const Cohort& cohort, const Task& task, std::uint64_t seed,
                      const std::function<void()>& on_case);
 

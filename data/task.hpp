@@ -15,7 +15,7 @@ struct Task {
   TaskKind kind = TaskKind::lesion;
   std::vector<std::string> channels;
   std::string target;
-  int classes = 2;  ///< The background counts.
+  int classes = 2;                                        ///< The background counts.
   std::string dwi_recipe;                                 ///< Empty without a `dwi` channel.
   std::optional<std::array<double, 2>> in_plane_spacing;  ///< Where the training cases stated it.
 
@@ -24,5 +24,10 @@ struct Task {
     return static_cast<int>(channels.size()) + (kind == TaskKind::lesion ? 1 : 0);
   }
 };
+
+/// Whether a mask is of the kind in which any value above 0 is foreground, not a class of its own.
+inline bool is_binary_mask(const std::string& name) {
+  return name == "gland" || name == "lesion";
+}
 
 }  // namespace vqood

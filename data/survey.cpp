@@ -1,0 +1,62 @@
+#include "data/survey.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "data/case.hpp"
+#include "data/each_case.hpp"
+#include "data/split.hpp"
+
+namespace vqood {
+
+namespace {
+
+std::vector<SliceRef> list_slices(Case& read, int case_index) {
+  const auto above_zero = [](auto value) { return value > 0; };
+  std::vector<SliceRef> slices;
+  slices.reserve(read.extent.slices);
+  for (int slice = 0; slice < read.extent.slices; ++slice) {
+    const SliceView view = read.slices.slice(slice);
+    slices.push_back({.case_index = case_index,
+                      .slice = slice,
+                      .has_target = read.has_target,
+                      .has_foreground = std::ranges::any_of(view.target, above_zero),
+                      .has_gland = std::ranges::any_of(view.gland, above_zero)});
+  }
+  return slices;
+}
+
+Stratum stratum_of(const std::vector<SliceRef>& slices) {
+  if (std::ranges::any_of(slices, &SliceRef::has_foreground)) return Stratum::foreground;
+  return slices.front().has_target ? Stratum::empty_target : Stratum::no_target;
+}
+
+}  // namespace
+
+Survey survey_cohort(const Cohort& cohort, const Task& task, std::uint64_t seed,
+                     const std::function<void()>& on_case) {
+  Survey survey;
+  std::vector<SplitCase> cases(cohort.case_ids().size());
+  std::vector<std::vector<SliceRef>> slices(cases.size());
+  std::mutex mutex;
+  for_each_case(cohort, [&](std::size_t index) {
+    Case read = read_case(cohort, cohort.case_ids()[index], task);
+    slices[index] = list_slices(read, static_cast<int>(index));
+    cases[index] = {read.info, stratum_of(slices[index])};
+    const std::scoped_lock lock(mutex);
+    survey.height = std::max(survey.height, read.slices.height);
+    survey.width = std::max(survey.width, read.slices.width);
+    if (on_case) on_case();
+  });
+
+  const std::vector<Side> sides = split_cases(cases, seed, cohort.path().string());
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    const bool trains = sides[index] == Side::training;
+    ++(trains ? survey.training_cases : survey.validation_cases);
+    std::vector<SliceRef>& side = trains ? survey.training : survey.validation;
+    side.insert(side.end(), slices[index].begin(), slices[index].end());
+  }
+  return survey;
+}
+
+}  // namespace vqood
