@@ -1,0 +1,18 @@
+# What the tests, the linters and the benchmarks need on top of environment.yml.
+name: vqood-check
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytorch-cpu=2.13
+  - numpy=2.5
+  - h5py=3.16
+  - safetensors=0.8
+  - scikit-learn=1.9
+  - pytest=9.1
+  - ruff=0.16
+  - mypy=1.20
+  - clang-tools=22.1
+  - clang-22=22.1  # For the compiler's own headers, which clang-tidy needs and does not bring.
+  - shellcheck=0.11
