@@ -17,5 +17,7 @@ check shellcheck --external-sources run .ci/run scripts/*.sh
 check ruff format --check --quiet
 check ruff check --quiet
 check mypy --no-error-summary
-check run-clang-tidy -p build -j "$(nproc)" -quiet -hide-progress '\.cpp$'
+mkdir -p build/lint
+python scripts/host_commands.py <build/compile_commands.json >build/lint/compile_commands.json
+check run-clang-tidy -p build/lint -j "$(nproc)" -quiet -hide-progress
 exit $status

@@ -21,8 +21,8 @@ from twin.losses import detector_loss, vqvae_loss
 from twin.scoring import Compiler, Scorer, as_is, channels_last
 from twin.vqvae import VqVae
 
-# The first step makes plans and compiles; CUDA graphs are recorded in the second.
-WARM_UP_STEPS = {"cpu": 1, "cuda": 3}
+# The first step plans and compiles. In the next two the heap settles and CUDA graphs are recorded.
+WARM_UP_STEPS = 3
 
 
 class Preset(NamedTuple):
@@ -130,7 +130,7 @@ def slices_per_second(work: Work, device: torch.device, seconds: float) -> float
         torch.get_device_module(device).synchronize()
         return steps * work.slices / (time.perf_counter() - start)
 
-    run(WARM_UP_STEPS[device.type], 0)
+    run(WARM_UP_STEPS, 0)
     return run(1, seconds)
 
 
