@@ -43,6 +43,7 @@ struct Batch {
   std::vector<std::int32_t> target;  ///< The class; -1 in the padding and where it is unknown.
 
   [[nodiscard]] SliceView slice(int index);
+  bool operator==(const Batch&) const = default;
 };
 
 /// A batch that is all padding.

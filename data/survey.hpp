@@ -27,6 +27,8 @@ struct SliceRef {
   bool has_target = false;      ///< Its case's target is known.
   bool has_foreground = false;  ///< The target has a pixel of any class but 0 here.
   bool has_gland = false;       ///< The lesion task's region is not empty here.
+
+  bool operator==(const SliceRef&) const = default;
 };
 
 /// A cohort whose every case has been read once, found sound and given to one side of the split.
