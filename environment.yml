@@ -19,4 +19,3 @@ dependencies:
   - fmt=12.1
   - spdlog=1.17
   - nlohmann_json=3.12
-  - indicators=2.3

@@ -1,3 +1,16 @@
+vqood_library(cpu_device
+  SOURCES cpu/cpu_device.cpp
+  PRIVATE vqood_kernels_cpu fmt::fmt OpenMP::OpenMP_CXX)
+
 if(VQOOD_CUDA)
   add_subdirectory(cuda)
 endif()
+
+vqood_library(engine
+  SOURCES autograd.cpp compute.cpp graph.cpp memory_plan.cpp optimizer.cpp parameters.cpp
+    program.cpp
+    ops/basic.cpp ops/convolution.cpp ops/losses.cpp ops/normalization.cpp ops/quantization.cpp
+    passes/fold_norms.cpp passes/fuse_epilogues.cpp passes/passes.cpp
+  PUBLIC vqood_kernels vqood_support vqood_cpu_device
+  PRIVATE vqood_program Eigen3::Eigen OpenMP::OpenMP_CXX
+    $<TARGET_NAME_IF_EXISTS:vqood_cuda_device>)

@@ -25,6 +25,8 @@ struct ComputeOptions {
 struct Compute {
   std::shared_ptr<Device> device;
   DType precision = DType::f32;
+  /// How many threads it takes to feed the device.
+  int reader_threads = 1;
 };
 
 /// Opens the device, and says once which it is. `auto` takes the CPU only where there is no GPU.

@@ -1,3 +1,5 @@
+vqood_library(kernels SOURCES operands.cpp)
+
 add_subdirectory(cpu)
 if(VQOOD_CUDA)
   add_subdirectory(cuda)

@@ -1,6 +1,7 @@
 #include "support/files.hpp"
 
 #include <fcntl.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -67,7 +68,17 @@ void PendingFile::append(std::string_view bytes) {
 
 void PendingFile::commit() {
   check(::fsync(descriptor_) == 0);
+  if (fs::exists(destination_)) set_earlier_aside();
   check(std::rename(temporary_.c_str(), destination_.c_str()) == 0);
+}
+
+void PendingFile::set_earlier_aside() const {
+  for (int number = 1;; ++number) {
+    const std::string aside = fmt::format("{}.~{}~", destination_.string(), number);
+    if (fs::exists(fs::symlink_status(aside))) continue;
+    check(std::rename(destination_.c_str(), aside.c_str()) == 0);
+    return spdlog::info("The earlier {} is kept as {}.", destination_.filename().string(), aside);
+  }
 }
 
 void PendingFile::check(bool succeeded) const {

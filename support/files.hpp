@@ -12,6 +12,7 @@ void require_input_file(const std::filesystem::path& path, std::string_view what
 /// An output that takes the place of `destination` only once it is whole. It is written under a
 /// temporary name beside it, which the constructor creates, so that a place that cannot be written
 /// is found before the work is done. Without commit() the destination stays as it was.
+/// With it, a file that was there is kept as NAME.~1~, NAME.~2~ and so on.
 class PendingFile {
  public:
   explicit PendingFile(std::filesystem::path destination);
@@ -25,6 +26,7 @@ class PendingFile {
   void commit();
 
  private:
+  void set_earlier_aside() const;
   void check(bool succeeded) const;
 
   std::filesystem::path destination_;

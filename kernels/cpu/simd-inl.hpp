@@ -10,7 +10,19 @@
 
 #include <cstdint>
 
-#include "kernels/view.hpp"
+#include "kernels/calls.hpp"
+
+// These define run(call) as the best of the compiled forms of `function` that the CPU can run.
+#define VQOOD_DISPATCH(Call, function)    \
+  HWY_EXPORT(function);                   \
+  void run(const Call& call) {            \
+    HWY_DYNAMIC_DISPATCH(function)(call); \
+  }
+#define VQOOD_DISPATCH_WITH_WORKSPACE(Call, function) \
+  HWY_EXPORT(function);                               \
+  void run(const Call& call, std::byte* workspace) {  \
+    HWY_DYNAMIC_DISPATCH(function)(call, workspace);  \
+  }
 
 HWY_BEFORE_NAMESPACE();
 namespace vqood::kernels::cpu::HWY_NAMESPACE {
@@ -70,6 +82,23 @@ HWY_INLINE void for_each_vector(std::int64_t begin, std::int64_t end, Body body)
   for (; i + lanes() <= end; i += lanes()) body(i, Whole{});
   if (i < end) body(i, Partial{static_cast<std::size_t>(end - i)});
 }
+
+template <class T>
+class VectorEpilogue {
+ public:
+  explicit VectorEpilogue(const Epilogue& epilogue)
+      : addend_(epilogue.addend.as<T>()), relu_(epilogue.relu) {}
+
+  /// Finishes the vector at `offset` of the result.
+  HWY_INLINE Vec operator()(Vec value, std::int64_t offset, auto memory) const {
+    if (addend_) value = hn::Add(value, memory.load(addend_ + offset));
+    return relu_ ? relu(value) : value;
+  }
+
+ private:
+  const T* addend_;
+  bool relu_;
+};
 
 }  // namespace vqood::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,0 +1,37 @@
+#include "engine/autograd.hpp"
+
+#include <algorithm>
+
+#include "engine/ops/basic.hpp"
+#include "engine/passes/passes.hpp"
+
+namespace vqood {
+
+Tensor Gradients::of(Tensor tensor) const {
+  const auto found = by_id_.find(tensor->id);
+  return found == by_id_.end() ? Tensor() : found->second;
+}
+
+void Gradients::add(Tensor tensor, Tensor gradient) {
+  if (!tensor) return;
+  Tensor& total = by_id_[tensor->id];
+  total = total ? gradient + total : gradient;
+}
+
+Gradients differentiate(Tensor result, Tensor seed) {
+  Graph& graph = result.graph();
+  simplify(graph);
+  Gradients gradients;
+  gradients.add(result, seed);
+  const auto has_gradient = [&](Tensor tensor) { return static_cast<bool>(gradients.of(tensor)); };
+  for (std::size_t i = graph.nodes().size(); i-- > 0;) {
+    // A copy, since the rule appends to the list.
+    const Node node = graph.nodes()[i];
+    if (node.backward && std::ranges::any_of(node.writes(), has_gradient)) {
+      node.backward(node.call, gradients);
+    }
+  }
+  return gradients;
+}
+
+}  // namespace vqood

@@ -1,0 +1,74 @@
+#include "engine/ops/convolution.hpp"
+
+#include "engine/autograd.hpp"
+#include "support/error.hpp"
+
+namespace vqood {
+
+using namespace kernels;
+
+namespace {
+
+/// The two convolutions differ here only in which of their sides is the weight gradient's x.
+void add_parameter_gradients(const ConvOperands& call, Tensor x, Tensor dy, Gradients& gradients) {
+  const Tensor dweight = like(call.weight);
+  x.graph().add({ConvWeightGrad{call.geometry, x, dy, dweight}});
+  gradients.add(call.weight, dweight);
+  if (!call.bias) return;
+  const Tensor dbias = like(call.bias);
+  x.graph().add({ChannelSum{gradients.of(call.result), dbias}});
+  gradients.add(call.bias, dbias);
+}
+
+void conv_backward(const Conv& call, Gradients& gradients) {
+  const Tensor dresult = gradients.of(call.result);
+  add_parameter_gradients(call, call.source, dresult, gradients);
+  gradients.add(call.source, conv_transpose(dresult, call.weight, {}, call.geometry));
+}
+
+void conv_transpose_backward(const ConvTranspose& call, Gradients& gradients) {
+  const Tensor dresult = gradients.of(call.result);
+  add_parameter_gradients(call, dresult, call.source, gradients);
+  gradients.add(call.source, conv(dresult, call.weight, {}, call.geometry));
+}
+
+ConvOperands operands(Tensor x, Tensor weight, Tensor bias, ConvGeometry geometry, Shape result) {
+  return {.geometry = geometry,
+          .source = x,
+          .weight = weight,
+          .constant_weight = weight.is_constant(),
+          .bias = bias,
+          .result = x.graph().temporary(result, x.dtype())};
+}
+
+}  // namespace
+
+Tensor conv(Tensor x, Tensor weight, Tensor bias, ConvGeometry geometry) {
+  const Shape& kernel = weight.shape();
+  require(x.shape().c == kernel.c, "A convolution of {} channels got {}.", kernel.c, x.shape().c);
+  const auto shrink = [&](int size, int taps) {
+    const int span = size + 2 * geometry.pad - taps;
+    require(span % geometry.stride == 0, "A convolution's stride does not divide its input.");
+    return span / geometry.stride + 1;
+  };
+  const auto [n, h, w, c] = x.shape();
+  const Conv call{
+      operands(x, weight, bias, geometry, {n, shrink(h, kernel.h), shrink(w, kernel.w), kernel.n})};
+  x.graph().add(call, conv_backward);
+  return call.result;
+}
+
+Tensor conv_transpose(Tensor x, Tensor weight, Tensor bias, ConvGeometry geometry) {
+  const Shape& kernel = weight.shape();
+  require(x.shape().c == kernel.n, "A convolution of {} channels got {}.", kernel.n, x.shape().c);
+  const auto grow = [&](int size, int taps) {
+    return (size - 1) * geometry.stride + taps - 2 * geometry.pad;
+  };
+  const auto [n, h, w, c] = x.shape();
+  const ConvTranspose call{
+      operands(x, weight, bias, geometry, {n, grow(h, kernel.h), grow(w, kernel.w), kernel.c})};
+  x.graph().add(call, conv_transpose_backward);
+  return call.result;
+}
+
+}  // namespace vqood

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/graph.hpp"
+
+namespace vqood {
+
+using kernels::ConvGeometry;
+
+/// The weight is [output channels, height, width, input channels]; the bias may be absent.
+Tensor conv(Tensor x, Tensor weight, Tensor bias, ConvGeometry geometry);
+/// The weight is [input channels, height, width, output channels].
+Tensor conv_transpose(Tensor x, Tensor weight, Tensor bias, ConvGeometry geometry);
+
+}  // namespace vqood

@@ -1,0 +1,81 @@
+#include "engine/optimizer.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "engine/autograd.hpp"
+#include "engine/ops/basic.hpp"
+#include "kernels/scalar_math.hpp"
+
+namespace vqood {
+
+namespace {
+
+using Schedule = std::array<float, 2>;
+
+Buffer allocate_like(const Parameters& parameters) {
+  return parameters.device().allocate(parameters.trainable().bytes());
+}
+
+}  // namespace
+
+Optimizer::Optimizer(Parameters& parameters, float weight_decay)
+    : parameters_(&parameters),
+      gradients_(allocate_like(parameters)),
+      first_moments_(allocate_like(parameters)),
+      second_moments_(allocate_like(parameters)),
+      schedule_(parameters.device().allocate(sizeof(Schedule))) {
+  const kernels::Call adam = kernels::Adam{
+      {schedule_.get(), DType::f32, {1, 1, 1, 2}}, weight_decay,
+      parameters.trainable_in(gradients_),         parameters.trainable(),
+      parameters.trainable_in(first_moments_),     parameters.trainable_in(second_moments_)};
+  update_ = parameters.device().prepare({&adam, 1});
+}
+
+Program Optimizer::compile(Tensor loss, const Tensors& outputs) {
+  Graph& graph = loss.graph();
+  const std::int64_t count = loss.shape().size();
+  const Tensor seed =
+      graph.constant(loss.shape(), std::vector(count, 1 / static_cast<float>(count)));
+  const Gradients gradients = differentiate(loss, seed);
+  for (const Parameter& parameter : parameters_->list()) {
+    if (!parameter.trainable) continue;
+    Tensor gradient =
+        gradients.of(graph.external(parameters_->view(parameter.name), Storage::state));
+    if (!gradient) continue;
+    if (gradient->storage != Storage::temporary) gradient = 1 * gradient;
+    // The call that computes it writes straight into the flat buffer.
+    gradient->storage = Storage::state;
+    gradient->address = parameters_->view_in(gradients_, parameter.name).data;
+  }
+  return {parameters_->device(), graph, outputs};
+}
+
+void Optimizer::step(double rate) {
+  ++steps_;
+  const Schedule schedule{
+      static_cast<float>(rate / (1 - std::pow(kernels::adam_beta1, steps_))),
+      static_cast<float>(1 / std::sqrt(1 - std::pow(kernels::adam_beta2, steps_)))};
+  parameters_->device().copy(schedule_.get(), schedule.data(), sizeof schedule);
+  update_->run();
+}
+
+void Optimizer::restart_row(const std::string& name, int row, const std::vector<float>& values) {
+  const auto overwrite = [&](const View& tensor, const std::vector<float>& content) {
+    parameters_->device().copy(tensor.as<float>() + row * content.size(), content.data(),
+                               content.size() * sizeof(float));
+  };
+  overwrite(parameters_->view(name), values);
+  // The second moment stays: without it the row's next steps would be several times too long.
+  overwrite(parameters_->view_in(first_moments_, name), std::vector<float>(values.size()));
+}
+
+StateDict Optimizer::gradients() const {
+  StateDict state;
+  for (const Parameter& parameter : parameters_->list()) {
+    if (parameter.trainable) state[parameter.name] = parameters_->read_from(gradients_, parameter);
+  }
+  return state;
+}
+
+}  // namespace vqood

@@ -1,0 +1,32 @@
+#include "engine/passes/passes.hpp"
+
+#include <algorithm>
+
+namespace vqood {
+
+void simplify(Graph& graph) {
+  if (graph.passes().fold_norms) fold_norms(graph);
+}
+
+void finalize(Graph& graph, const Tensors& outputs) {
+  prune(graph, outputs);
+  if (graph.passes().fuse_epilogues) fuse_epilogues(graph, outputs);
+  prune(graph, outputs);
+}
+
+void prune(Graph& graph, const Tensors& outputs) {
+  std::vector<bool> wanted(graph.value_count());
+  for (const Tensor output : outputs) wanted[output->id] = true;
+  const auto is_needed = [&](const Node& node) {
+    return std::ranges::any_of(node.writes(), [&](Tensor result) {
+      return wanted[result->id] || result->storage == Storage::state;
+    });
+  };
+  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
+    if (!is_needed(*node)) continue;
+    for (const Tensor operand : node->reads()) wanted[operand->id] = true;
+  }
+  graph.rewrite([&](const Node& node) { return !is_needed(node); });
+}
+
+}  // namespace vqood
