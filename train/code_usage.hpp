@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/ops/quantization.hpp"
+#include "engine/program.hpp"
+#include "support/random.hpp"
+
+namespace vqood {
+
+/// Which codes of one codebook have been some latent's nearest.
+class CodeUsage {
+ public:
+  explicit CodeUsage(int codes) : used_(codes) {}
+
+  /// `indices` are pairs, of the nearest and the second nearest code.
+  void add(std::span<const std::int32_t> indices) {
+    for (std::size_t i = 0; i < indices.size(); i += 2) used_[indices[i]] = 1;
+  }
+  [[nodiscard]] double count() const { return static_cast<double>(std::ranges::count(used_, 1)); }
+  /// The codes that were not used. Counting starts afresh.
+  std::vector<int> take_unused();
+
+ private:
+  std::vector<std::uint8_t> used_;
+};
+
+/// Draws different latents from the program's last run, as far as there are enough. One that is far
+/// from every code is the likelier, since a code gains most there.
+std::vector<std::vector<float>> draw_latents(const Program& program, const Quantization& level,
+                                             std::size_t count, Random& random);
+
+}  // namespace vqood

@@ -1,0 +1,40 @@
+#include "train/detector_review.hpp"
+
+#include "engine/ops/losses.hpp"
+#include "infer/batch_inputs.hpp"
+#include "kernels/segmentation_math.hpp"
+
+namespace vqood {
+
+void review_slices(const Detector& detector, const StageSetting& setting, Loader& loader,
+                   const std::vector<SliceRef>& slices,
+                   const std::function<void(const SliceReview&)>& visit) {
+  Device& device = detector.parameters().device();
+  const Shape shape = efficient_batch(device, setting.slice);
+  loader.start({slices, shape.n});
+
+  Graph graph;
+  const BatchInputs inputs(graph, shape, setting.precision);
+  const Tensor logits = detector(inputs.image, Mode::frozen).logits;
+  const Tensor sums = segmentation_sums(logits, inputs.target);
+  const Tensor classes = predict(logits, inputs.frame).classes;
+  Program program(device, graph, {sums, classes});
+
+  for (auto slice = slices.begin(); const Batch* batch = loader.next();) {
+    inputs.write(program, *batch);
+    program.run();
+    const std::vector<float> all_sums = program.read(sums);
+    const std::vector<std::int32_t> all_classes = program.read<std::int32_t>(classes);
+    for (int i = 0; i < shape.n && slice != slices.end(); ++i) {
+      visit({*slice++, slices_of(all_sums, shape.n, i), slices_of(all_classes, shape.n, i),
+             slices_of(batch->target, shape.n, i)});
+    }
+  }
+}
+
+float detector_loss(std::vector<float> loss_sums) {
+  const Shape shape{1, 1, 1, static_cast<int>(loss_sums.size())};
+  return kernels::PooledSums({loss_sums.data(), DType::f32, shape}).loss();
+}
+
+}  // namespace vqood

@@ -1,0 +1,87 @@
+#include <optional>
+
+#include "support/program.hpp"
+#include "train/training.hpp"
+
+namespace {
+
+using namespace vqood;
+
+/// The preset, and the flags that override parts of it.
+struct RecipeFlags {
+  std::string preset = "paper";
+  std::optional<int> detector_epochs;
+  std::optional<int> epochs;
+  std::optional<int> batch;
+  std::optional<float> commitment;
+
+  void add_to(CLI::App& app) {
+    const CLI::Range epoch_range(1, 100'000);
+    app.add_option("--preset", preset, "The published sizes, or ones for minutes on a laptop")
+        ->check(CLI::IsMember(presets()))
+        ->capture_default_str();
+    app.add_option("--detector-epochs", detector_epochs, "Epochs of the detector")
+        ->check(epoch_range);
+    app.add_option("--epochs", epochs, "Epochs of the VQ-VAE2")->check(epoch_range);
+    app.add_option("--batch", batch, "Slices in a step, for both networks")
+        ->check(CLI::Range(1, 1024));
+    app.add_option("--commitment", commitment, "Weight of the commitment loss; 0 gives Liu's loss")
+        ->check(CLI::Range(0.0, 1e6));
+  }
+
+  [[nodiscard]] Recipe recipe() const {
+    Recipe recipe = presets().at(preset);
+    recipe.detector.epochs = detector_epochs.value_or(recipe.detector.epochs);
+    recipe.vqvae.epochs = epochs.value_or(recipe.vqvae.epochs);
+    if (batch) recipe.detector.batch = recipe.vqvae.batch = *batch;
+    if (commitment) recipe.loss_weights.commitment = *commitment;
+    return recipe;
+  }
+};
+
+void add_task_flags(CLI::App& app, TaskRequest& request) {
+  const auto set_kind = [&request](const std::string& name) {
+    request.kind = name == "lesion" ? TaskKind::lesion : TaskKind::segmentation;
+  };
+  app.add_option_function<std::string>("--task", set_kind,
+                                       "Default: lesion if any case has `lesion`")
+      ->check(CLI::IsMember({"lesion", "segmentation"}));
+  app.add_option("--target", request.target, "The mask to segment (default: gland)")
+      ->type_name("NAME");
+  app.add_option("--channels", request.channels, "Default: those of t2w, adc, dwi that are there")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  TrainingOptions options;
+  RecipeFlags flags;
+  CLI::App app("Trains a Res-UNet detector on a cohort, and then a VQ-VAE2 that sees through it.",
+               "vqood-train");
+  app.add_option("DATA.h5", options.cohort, "A cohort file")->required();
+  app.add_option("--out", options.out, "The model file; the log goes beside it")
+      ->type_name("FILE")
+      ->capture_default_str();
+  app.add_option("--method", "Default: vqood")->check(CLI::IsMember({"vqood"}));
+  flags.add_to(app);
+  add_task_flags(app, options.task);
+  app.add_option("--detector", options.detector,
+                 "A model file or safetensors weights, in place of training a detector")
+      ->type_name("FILE");
+  app.add_option("--seed", options.seed, "For the split, the first weights and the sampling")
+      ->capture_default_str();
+  options.compute.add_to(app);
+  app.footer(
+      "Examples:\n"
+      "  vqood-train data.h5\n"
+      "  vqood-train data.h5 --preset small --out small.safetensors\n"
+      "  vqood-train hearts.h5 --channels cine --target heart");
+  return run_program(app, argc, argv, [&] {
+    options.recipe = flags.recipe();
+    run_training(options);
+    return true;
+  });
+}

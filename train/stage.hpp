@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "data/loader.hpp"
+#include "engine/parameters.hpp"
+#include "train/recipe.hpp"
+
+namespace vqood {
+
+struct Metric {
+  std::string name;
+  double value = 0;
+};
+
+/// The loss comes first.
+using Metrics = std::vector<Metric>;
+
+/// What all stages of one run share.
+struct StageSetting {
+  Task task;
+  Recipe recipe;
+  Shape slice;  ///< Of one padded input.
+  DType precision = DType::f32;
+  std::uint64_t seed = 0;
+
+  [[nodiscard]] Shape batch_of(int slices) const { return {slices, slice.h, slice.w, slice.c}; }
+  /// The most slices that an epoch draws.
+  [[nodiscard]] std::size_t epoch_slices() const {
+    return std::max<std::int64_t>(recipe.epoch_pixels / slice.slice_pixels(), 1);
+  }
+};
+
+/// The slices that a stage learns from, and those that it is judged on.
+struct Split {
+  std::vector<SliceRef> training;
+  std::vector<SliceRef> validation;
+};
+
+/// The training of one network: all that the loop in fit() needs to know of a method.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual int epochs() const = 0;
+  virtual Parameters& parameters() = 0;
+
+  /// A whole number of batches, the same in each epoch.
+  [[nodiscard]] virtual Pass pass(int epoch) const = 0;
+  /// `progress` is the share of all steps that came before.
+  [[nodiscard]] virtual double rate(int epoch, double progress) const = 0;
+  virtual Metrics step(const Batch& batch, double rate) = 0;
+  virtual Metrics validate(Loader& loader) = 0;
+};
+
+}  // namespace vqood

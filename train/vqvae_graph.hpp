@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "infer/batch_inputs.hpp"
+#include "models/objective.hpp"
+#include "train/slice_selection.hpp"
+
+namespace vqood {
+
+/// The VQ-VAE2's loss on a batch, from the inputs on.
+struct VqVaeGraph {
+  Graph graph;
+  BatchInputs inputs;
+  Reconstruction reconstruction;
+  std::vector<LossTerm> terms;
+
+  VqVaeGraph(const VqVae& vqvae, Mode mode, const Detector& detector, const StageSetting& setting,
+             Region region, int slices, Passes passes = {});
+
+  [[nodiscard]] Tensor loss() const { return terms.front().per_slice; }
+  /// The terms, and each level's latents, indices and distances.
+  [[nodiscard]] Tensors outputs() const;
+};
+
+}  // namespace vqood

@@ -1,0 +1,155 @@
+#include "train/vqvae_stage.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "engine/optimizer.hpp"
+#include "train/code_usage.hpp"
+#include "train/sampling.hpp"
+#include "train/vqvae_graph.hpp"
+
+namespace vqood {
+
+namespace {
+
+/// Codes that no latent chose in this many steps start again from a latent.
+constexpr int restart_interval = 20;
+
+/// The loss terms and the codes in use, over some runs of one program.
+class Tally {
+ public:
+  Tally(const VqVaeGraph& graph, int codes)
+      : graph_(&graph), sums_(graph.terms.size()), usage_{CodeUsage(codes), CodeUsage(codes)} {}
+
+  /// Counts the first `slices` of the last run.
+  void add(const Program& program, int slices) {
+    for (std::size_t i = 0; i < sums_.size(); ++i) {
+      const std::vector<float> values = program.read(graph_->terms[i].per_slice);
+      sums_[i] = std::accumulate(values.begin(), values.begin() + slices, sums_[i]);
+    }
+    slices_ += slices;
+    for (std::size_t level = 0; level < usage_.size(); ++level) {
+      const Tensor indices = graph_->reconstruction.levels[level].indices;
+      usage_[level].add(
+          slices_of(program.read<std::int32_t>(indices), indices.shape().n, 0, slices));
+    }
+  }
+
+  /// The terms' means since the last call, and the codes used since their last restart.
+  Metrics take_metrics() {
+    Metrics metrics;
+    for (std::size_t i = 0; i < sums_.size(); ++i) {
+      metrics.push_back({std::string(graph_->terms[i].name), std::exchange(sums_[i], 0) / slices_});
+    }
+    slices_ = 0;
+    for (std::size_t level = 0; level < usage_.size(); ++level) {
+      metrics.push_back({std::string("codes_") + level_names[level], usage_[level].count()});
+    }
+    return metrics;
+  }
+
+  CodeUsage& usage(std::size_t level) { return usage_.at(level); }
+
+ private:
+  const VqVaeGraph* graph_;
+  std::vector<double> sums_;
+  int slices_ = 0;
+  std::array<CodeUsage, level_names.size()> usage_;
+};
+
+class VqVaeStage final : public Stage {
+ public:
+  VqVaeStage(VqVae& vqvae, const Detector& detector, const StageSetting& setting,
+             Selection selection)
+      : vqvae_(&vqvae),
+        detector_(&detector),
+        setting_(setting),
+        schedule_(setting.recipe.vqvae),
+        selection_(std::move(selection)),
+        optimizer_(vqvae.parameters(), schedule_.weight_decay),
+        graph_(vqvae, Mode::training, detector, setting, selection_.region, schedule_.batch),
+        program_(optimizer_.compile(graph_.loss(), graph_.outputs())),
+        tally_(graph_, vqvae.size().codes) {}
+
+  [[nodiscard]] std::string name() const override { return "vqvae"; }
+  [[nodiscard]] int epochs() const override { return schedule_.epochs; }
+  Parameters& parameters() override { return vqvae_->parameters(); }
+
+  [[nodiscard]] Pass pass(int epoch) const override {
+    Random random{setting_.seed, 'v', static_cast<std::uint64_t>(epoch)};
+    const std::vector<SliceRef>& slices = selection_.split.training;
+    const std::size_t count =
+        in_whole_batches(std::min(slices.size(), setting_.epoch_slices()), schedule_.batch);
+    return {draw(slices, count, random), schedule_.batch};
+  }
+
+  [[nodiscard]] double rate(int epoch, double /*progress*/) const override {
+    const long interval = std::max(1L, std::lround(setting_.recipe.rate_drop_share * epochs()));
+    const long drops = epoch / interval;
+    return schedule_.rate * std::pow(0.1, drops);
+  }
+
+  Metrics step(const Batch& batch, double rate) override {
+    graph_.inputs.write(program_, batch);
+    // The top level first, since the bottom's latents depend on its codes.
+    for (std::size_t level = 0; steps_ == 0 && level < level_names.size(); ++level) {
+      program_.run();
+      restart_unused_codes(level);
+    }
+    program_.run();
+    optimizer_.step(rate);
+    tally_.add(program_, batch.slices);
+    Metrics metrics = tally_.take_metrics();
+    if (++steps_ % restart_interval == 0) {
+      for (std::size_t level = 0; level < level_names.size(); ++level) restart_unused_codes(level);
+    }
+    return metrics;
+  }
+
+  Metrics validate(Loader& loader) override {
+    Device& device = parameters().device();
+    const int batch = efficient_batch(device, setting_.slice).n;
+    const Pass pass{thin_out(selection_.split.validation, setting_.epoch_slices()), batch};
+    loader.start(pass);
+    VqVaeGraph graph(*vqvae_, Mode::frozen, *detector_, setting_, selection_.region, batch);
+    Program program(device, graph.graph, graph.outputs());
+    Tally tally(graph, vqvae_->size().codes);
+    for (auto left = std::ssize(pass.slices); const Batch* next = loader.next(); left -= batch) {
+      graph.inputs.write(program, *next);
+      program.run();
+      tally.add(program, static_cast<int>(std::min<std::ptrdiff_t>(left, batch)));
+    }
+    return tally.take_metrics();
+  }
+
+ private:
+  void restart_unused_codes(std::size_t level) {
+    Random random{setting_.seed, 'r', steps_, level};
+    const std::vector<int> codes = tally_.usage(level).take_unused();
+    const auto latents =
+        draw_latents(program_, graph_.reconstruction.levels[level], codes.size(), random);
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+      optimizer_.restart_row(codebook_name(level), codes[i], latents[i]);
+    }
+  }
+
+  VqVae* vqvae_;
+  const Detector* detector_;
+  StageSetting setting_;
+  Schedule schedule_;
+  Selection selection_;
+  Optimizer optimizer_;
+  VqVaeGraph graph_;
+  Program program_;
+  Tally tally_;
+  std::uint64_t steps_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_vqvae_stage(VqVae& vqvae, const Detector& detector,
+                                        const StageSetting& setting, Selection selection) {
+  return std::make_unique<VqVaeStage>(vqvae, detector, setting, std::move(selection));
+}
+
+}  // namespace vqood
