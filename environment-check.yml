@@ -2,7 +2,6 @@
 name: vqood-check
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - pytorch-cpu=2.13

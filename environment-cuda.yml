@@ -2,7 +2,6 @@
 name: vqood-cuda
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - cuda-version=13.0
   - cuda-nvcc-impl=13.0

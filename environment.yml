@@ -1,7 +1,6 @@
 name: vqood
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - gxx_linux-64=14
   - cmake=4.3

@@ -29,7 +29,9 @@ sync_environment() {
     # What was configured or compiled with the old packages is stale, whatever its date says.
     rm -rf "$envs/cuda-probe" {build,build-sanitized}/{CMakeCache.txt,.ninja_log}
   fi
-  "$manager" env create --yes --quiet --prefix "$prefix" --file "$file" >&2 ||
+  # Whatever other channels the user has set up, the packages come from conda-forge.
+  CONDA_CHANNEL_PRIORITY=strict CONDA_DEFAULT_CHANNELS=conda-forge \
+    "$manager" env create --yes --quiet --prefix "$prefix" --file "$file" >&2 ||
     die "could not install $file. Check the network and the free space, then run this again."
   echo "$recipe" >"$prefix/.recipe"
 }
