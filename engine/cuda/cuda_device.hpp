@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "engine/device.hpp"
 
@@ -10,6 +11,15 @@ namespace vqood {
 /// there but cannot be used.
 int cuda_device_count();
 
+/// At its first use on a setup, checks the GPU against the CPU, and fails if they disagree.
 std::unique_ptr<Device> open_cuda_device(int index);
+
+struct CudaSelfTest {
+  bool passed = false;
+  std::string report;  ///< The setup and each result: what a bug report needs.
+};
+
+/// Makes that check now, with nothing taken from earlier runs.
+CudaSelfTest cuda_self_test(int index);
 
 }  // namespace vqood

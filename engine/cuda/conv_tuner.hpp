@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "engine/cuda/conv_plan.hpp"
+#include "engine/cuda/memo.hpp"
+#include "engine/cuda/stream.hpp"
+
+namespace vqood::gpu {
+
+/// Chooses each convolution's plan once: the fastest that agrees with the plain one.
+class ConvTuner {
+ public:
+  ConvTuner(Stream& stream, cudnnHandle_t handle, const kernels::cuda::Context& context, Memo& memo)
+      : stream_(stream), handle_(handle), context_(context), memo_(memo) {}
+
+  /// The plan has run once, as it must before it is captured, but never on these operands.
+  ConvPlan plan_for(const Convolution& conv);
+  /// From now on, takes the plain plan. False if it did so already.
+  bool stop_tuning();
+
+ private:
+  ConvPlan choose(const Convolution& conv);
+
+  Stream& stream_;
+  cudnnHandle_t handle_;
+  kernels::cuda::Context context_;
+  Memo& memo_;
+  bool tuning_ = true;
+  std::map<std::string, ConvPlan> chosen_;
+};
+
+}  // namespace vqood::gpu

@@ -1,0 +1,159 @@
+#include "engine/cuda/probes.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/cuda/samples.hpp"
+#include "kernels/segmentation_math.hpp"
+
+namespace vqood::gpu {
+
+View ProbeOperands::filled(DType dtype, const Shape& shape, std::vector<float> values) {
+  values = decode(encode(values, precision_), precision_);
+  const std::vector<std::byte> bytes = encode(values, dtype);
+  std::byte* data = buffers_.emplace_back(device_.allocate(bytes.size())).get();
+  device_.copy(data, bytes.data(), bytes.size());
+  return {data, dtype, shape};
+}
+
+View ProbeOperands::reals(const Shape& shape) {
+  return drawn(real_, shape, [&] { return random_.normal(); });
+}
+
+View ProbeOperands::floats(const Shape& shape, float mean, float deviation) {
+  return drawn(DType::f32, shape, [&] { return random_.normal(mean, deviation); });
+}
+
+View ProbeOperands::whole(DType dtype, const Shape& shape, int limit) {
+  return drawn(dtype, shape, [&] { return static_cast<float>(random_.below(limit)); });
+}
+
+View ProbeOperands::drawn(DType dtype, const Shape& shape, const std::function<float()>& draw) {
+  std::vector<float> values(shape.size());
+  std::ranges::generate(values, draw);
+  return filled(dtype, shape, std::move(values));
+}
+
+namespace {
+
+using namespace kernels;
+using Calls = std::vector<Call>;
+
+// Outputs start out random too, so one that is not written shows.
+
+constexpr Shape image{3, 14, 18, 32};
+constexpr Shape halved{3, 7, 9, 32};
+constexpr Shape channels{.c = image.c};
+constexpr Shape slices{image.n};
+
+Calls elementwise(ProbeOperands& make) {
+  const View x = make.reals(image);
+  const View other = make.reals(image);
+  const Shape weights{.c = 1000};
+  return {Pointwise{x, 0.5F, {other, true}, make.reals(image), make.reals(image)},
+          Concat{x, other, make.reals(image.with_channels(2 * image.c))},
+          SliceChannels{x, 8, make.reals(image.with_channels(5))},
+          ChannelSum{x, make.floats(channels)},
+          MaxPool{x, make.reals(halved)},
+          MaxPoolGrad{x, make.reals(halved), make.reals(image)},
+          Adam{make.filled(DType::f32, {.c = 2}, {1, 2}), 0.1F, make.floats(weights),
+               make.floats(weights), make.floats(weights), make.floats(weights, 1, 0.1F)}};
+}
+
+Calls convolutions(ProbeOperands& make) {
+  const View x = make.reals(image);
+  const View bias = make.floats(channels);
+  const View weight = make.floats({image.c, 3, 3, image.c}, 0, 0.06F);
+  const View up_weight = make.floats({image.c, 4, 4, image.c}, 0, 0.09F);
+  return {Conv{{{1, 1}, x, weight, false, bias, {make.reals(image), true}, make.reals(image)}},
+          ConvTranspose{{{2, 1}, make.reals(halved), up_weight, true, bias, {}, make.reals(image)}},
+          ConvWeightGrad{{1, 1}, x, make.reals(image), make.floats(weight.shape)}};
+}
+
+Calls normalization(ProbeOperands& make) {
+  const View x = make.reals(image);
+  const View dy = make.reals(image);
+  const View dweight = make.floats(channels);
+  const View dbias = make.floats(channels);
+  const View weight = make.floats({image.c, 3, 3, 4});
+  const NormOperands norm{make.floats(channels), make.floats(channels), make.floats(channels),
+                          make.floats(channels)};
+  return {
+      BatchStatistics{x, norm.mean, norm.variance, make.floats(channels), make.floats(channels)},
+      Normalize{x, norm, {dy, true}, make.reals(image)},
+      NormalizeParameterGrad{x, norm, dy, dweight, dbias},
+      NormalizeInputGrad{x, norm, dy, dweight, dbias, make.reals(image)},
+      FoldNorm{weight, norm, make.floats(weight.shape), make.floats(channels)}};
+}
+
+/// Each latent lies between two codes, so that rounding cannot change its nearest two.
+NearestCodes clear_search(ProbeOperands& make, const Shape& z, int codes) {
+  std::vector<float> codebook(static_cast<std::size_t>(codes) * z.c);
+  for (float& value : codebook) value = make.random().chance(0.5F) ? 1 : -1;
+  std::vector<float> latents;
+  for (std::int64_t latent = 0; latent < z.pixels(); ++latent) {
+    const std::size_t first = make.random().below(codes);
+    const std::size_t second = (first + 1 + make.random().below(codes - 1)) % codes;
+    for (int c = 0; c < z.c; ++c) {
+      latents.push_back(0.55F * codebook[first * z.c + c] + 0.45F * codebook[second * z.c + c]);
+    }
+  }
+  return {make.filled(make.real_type(), z, latents),
+          make.filled(DType::f32, {codes, 1, 1, z.c}, codebook),
+          make.whole(DType::i32, z.with_channels(2), codes), make.floats(z.with_channels(2))};
+}
+
+Calls search(ProbeOperands& make) {
+  return {clear_search(make, {3, 10, 11, 512}, 256), clear_search(make, {1, 5, 9, 200}, 300)};
+}
+
+Calls quantization(ProbeOperands& make) {
+  const Shape z = halved.with_channels(128);
+  const NearestCodes found = clear_search(make, z, 12);
+  const View dloss = make.floats(slices, 500, 100);
+  return {found, Quantize{found.codebook, found.indices, make.reals(z)},
+          QuantizeGrad{found, make.reals(z), dloss, make.reals(z)},
+          CodeLosses{make.floats(z.with_channels(2)), make.floats(slices), make.floats(slices)},
+          CodeLossesGrad{found, dloss, dloss, make.floats(found.codebook.shape)}};
+}
+
+Calls feature_distance(ProbeOperands& make) {
+  FeatureDistanceGrad grad{.norms = make.floats(slices.with_channels(2)),
+                           .dtotal = make.floats(slices)};
+  for (const Shape& shape : {image, halved}) {
+    const int block = grad.operands.count++;
+    grad.operands.blocks[block] = {make.reals(shape), make.reals(shape),
+                                   make.whole(DType::f32, shape.with_channels(1), 2)};
+    grad.dfeatures[block] = make.reals(shape);
+  }
+  return {FeatureDistance{grad.operands, grad.norms, make.floats(slices)}, grad};
+}
+
+Calls segmentation(ProbeOperands& make) {
+  constexpr int classes = 3;
+  const Shape map = image.with_channels(1);
+  const View logits = make.reals(image.with_channels(classes));
+  const View target = make.whole(DType::i32, map, classes);
+  const View sums = make.floats(slices.with_channels(segmentation_sum_count(classes)));
+  const View dsums = make.floats(sums.shape);
+  return {SegmentationSums{logits, target, sums}, SegmentationLoss{sums, make.floats({})},
+          SegmentationLossGrad{sums, make.floats({}), dsums},
+          SegmentationSumsGrad{logits, target, dsums, make.reals(logits.shape)},
+          Predict{logits, make.whole(DType::f32, map, 2), make.floats(map),
+                  make.whole(DType::i32, map, classes), make.floats(map)}};
+}
+
+}  // namespace
+
+std::span<const Probe> probes() {
+  static constexpr std::array all{Probe{"elementwise", elementwise},
+                                  Probe{"convolutions", convolutions, TunedPart::convolutions},
+                                  Probe{"normalization", normalization},
+                                  Probe{"codebook search", search, TunedPart::search},
+                                  Probe{"quantization", quantization, TunedPart::search},
+                                  Probe{"feature distance", feature_distance},
+                                  Probe{"segmentation", segmentation}};
+  return all;
+}
+
+}  // namespace vqood::gpu
