@@ -8,14 +8,14 @@
 // A block of latents is transposed so that each has a lane to itself, and the codes are broadcast
 // past it. The best two are then kept by lane-wise compares, and no score reaches memory.
 
+#include <omp.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <thread>
-#include <utility>
 
 #include "kernels/cpu/kernels.hpp"
 
@@ -26,94 +26,27 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
-#include "kernels/cpu/simd-inl.hpp"
+#include "kernels/cpu/nearest_codes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace vqood::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-using Ints = hn::RebindToSigned<Floats>;
-
-constexpr std::int64_t width = hn::MaxLanes(Floats());
-// A tile's scores fill three quarters of the registers; its operands take the rest.
-constexpr std::int64_t block_vectors = 3;
-constexpr std::int64_t tile_codes = width == 16 ? 8 : 4;
 constexpr std::int64_t block_latents = block_vectors * width;
-constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr std::size_t cache_line = 64;
 
-/// Calls body(i) for i = 0 .. count - 1 without a loop, so that arrays can stay in registers.
-template <std::int64_t count, class Body>
-HWY_INLINE void unrolled(Body body) {
-  [&]<std::int64_t... i>(std::integer_sequence<std::int64_t, i...>)
-      HWY_ATTR { (body(i), ...); }(std::make_integer_sequence<std::int64_t, count>());
-}
-
-/// Operands as f32, one to a lane. Latents are centred as they are loaded.
-struct Singles {
-  using Element = float;
-  static constexpr bool centres_latents = true;
-
-  static HWY_INLINE Vec round(Vec x) { return x; }
-  static HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec sum) { return hn::MulAdd(a, b, sum); }
-  template <class Real>
-  static HWY_INLINE Vec load(const Real* z, const float* mean, std::size_t count) {
-    return hn::Sub(Partial{count}.load(z), Partial{count}.load(mean));
-  }
-};
-
-#if HWY_NATIVE_DOT_BF16
-/// Operands as bf16, two to a lane. Centring would round the latents again, so m . c goes into the
-/// code's offset; the products are exact, and their sum has 16 bits to spare.
-struct Pairs {
-  using Element = BFloat16;
-  using Tag = hn::Repartition<hwy::bfloat16_t, Floats>;
-  static constexpr bool centres_latents = false;
-
-  static HWY_INLINE Vec round(Vec x) { return hn::PromoteTo(Floats(), hn::DemoteTo(Halves(), x)); }
-  static HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec sum) {
-    Vec unused = splat(0);
-    return hn::ReorderWidenMulAccumulate(Floats(), hn::BitCast(Tag(), a), hn::BitCast(Tag(), b),
-                                         sum, unused);
-  }
-  static HWY_INLINE Vec load(const BFloat16* z, const float* /*mean*/, std::size_t count) {
-    return hn::BitCast(Floats(),
-                       hn::LoadN(Tag(), reinterpret_cast<const hwy::bfloat16_t*>(z), count));
-  }
-};
-using Bf16Operands = Pairs;
-#else
-using Bf16Operands = Singles;
-#endif
-
+/// Each round of interleaving moves one bit from the row's number to the lane's.
 HWY_INLINE void transpose(std::array<Vec, width>& rows) {
-  unrolled<hwy::CeilLog2(width)>([&](std::int64_t /*round*/) HWY_ATTR {
+  HWY_UNROLL(4)
+  for (std::int64_t bit = 1; bit < width; bit *= 2) {
     const std::array<Vec, width> before = rows;
-    unrolled<width / 2>([&](std::int64_t i) HWY_ATTR {
+    HWY_UNROLL(8)
+    for (std::int64_t i = 0; i < width / 2; ++i) {
       rows[2 * i] = hn::InterleaveWholeLower(Floats(), before[i], before[i + width / 2]);
       rows[2 * i + 1] = hn::InterleaveWholeUpper(Floats(), before[i], before[i + width / 2]);
-    });
-  });
-}
-
-/// The two least scores that each lane has been offered. An earlier code keeps its place on a tie,
-/// and a NaN never takes one.
-struct BestTwo {
-  Vec first_score;
-  Vec second_score;
-  hn::Vec<Ints> first;
-  hn::Vec<Ints> second;
-
-  HWY_INLINE void offer(Vec score, hn::Vec<Ints> code) {
-    const auto beats_first = hn::Lt(score, first_score);
-    const auto beats_second = hn::Lt(score, second_score);
-    second = hn::IfThenElse(hn::RebindMask(Ints(), beats_second), code, second);
-    second = hn::IfThenElse(hn::RebindMask(Ints(), beats_first), first, second);
-    first = hn::IfThenElse(hn::RebindMask(Ints(), beats_first), code, first);
-    second_score = hn::IfThenElse(beats_second, score, second_score);
-    second_score = hn::IfThenElse(beats_first, first_score, second_score);
-    first_score = hn::IfThenElse(beats_first, score, first_score);
+    }
   }
-};
+}
 
 using BlockWinners = std::array<BestTwo, block_vectors>;
 
@@ -165,15 +98,15 @@ class Search {
         blocks_(mean_ + layout_.blocks_at) {}
 
   void run() const {
-    std::atomic<std::int64_t> next_block = 0;
+    alignas(cache_line) std::atomic<std::int64_t> claimed = 0;
 #pragma omp parallel
     {
 #pragma omp for schedule(static)
       for (std::int64_t channel = 0; channel < dim_; channel += width) average(channel);
 #pragma omp for schedule(static)
       for (std::int64_t code = 0; code < layout_.codes; ++code) pack(code);
-#pragma omp for schedule(static, 1) nowait
-      for (std::int64_t worker = 0; worker < layout_.workers; ++worker) work(worker, next_block);
+      const std::int64_t workers = std::min<std::int64_t>(omp_get_num_threads(), layout_.workers);
+      if (omp_get_thread_num() < workers) work(omp_get_thread_num(), workers, claimed);
     }
   }
 
@@ -216,19 +149,35 @@ class Search {
     offsets_[code] = hn::ReduceSum(Floats(), offset);
   }
 
-  HWY_NOINLINE void work(std::int64_t worker, std::atomic<std::int64_t>& next_block) const {
+  /// A worker starts on the block of its own number. It claims each further one a block ahead, so
+  /// that it knows what to prefetch.
+  void work(std::int64_t worker, std::int64_t workers, std::atomic<std::int64_t>& claimed) const {
     float* block = blocks_ + worker * block_latents * layout_.row;
-    for (std::int64_t index = next_block++; index < layout_.blocks; index = next_block++) {
-      const std::int64_t first = index * block_latents;
-      for (std::int64_t v = 0; v < block_vectors; ++v) stage(first + v * width, block + v * width);
-      BlockWinners winners;
-      winners.fill({splat(infinity), splat(infinity), hn::Zero(Ints()),
-                    hn::Set(Ints(), std::min(1, call_.codebook.shape.n - 1))});
-      for (std::int64_t code = 0; code < layout_.codes; code += tile_codes) {
-        rank_tile(block, code, winners);
-      }
-      for (std::int64_t v = 0; v < block_vectors; ++v) finish(first + v * width, winners[v]);
+    for (std::int64_t index = worker; index < layout_.blocks;) {
+      const std::int64_t next = workers + claimed++;
+      search_block(index * block_latents, next * block_latents, block);
+      index = next;
     }
+  }
+
+  HWY_NOINLINE void search_block(std::int64_t first, std::int64_t next, float* block) const {
+    for (std::int64_t v = 0; v < block_vectors; ++v) stage(first + v * width, block + v * width);
+    BlockWinners winners;
+    winners.fill(BestTwo::among(call_.codebook.shape.n));
+    for (std::int64_t code = 0; code < layout_.codes; code += tile_codes) {
+      prefetch(next, code);
+      rank_tile(block, code, winners);
+    }
+    for (std::int64_t v = 0; v < block_vectors; ++v) finish(first + v * width, winners[v]);
+  }
+
+  /// Asks for this tile's share of the next block, so that memory is read while the cores multiply.
+  HWY_INLINE void prefetch(std::int64_t first, std::int64_t code) const {
+    constexpr std::int64_t line = cache_line / sizeof(Real);
+    const std::int64_t share = hwy::DivCeil(block_latents * dim_ * tile_codes, layout_.codes);
+    const std::int64_t begin = first * dim_ + code / tile_codes * share;
+    const std::int64_t end = std::min(begin + share, call_.z.shape.size());
+    for (std::int64_t i = begin; i < end; i += line) hwy::Prefetch(latent_row(0) + i);
   }
 
   /// Transposes a vector's worth of latents into their columns of a block. Lanes past the last
@@ -239,39 +188,40 @@ class Search {
       const std::int64_t channel = step * per_word;
       const auto count = static_cast<std::size_t>(std::min(width * per_word, dim_ - channel));
       std::array<Vec, width> rows;
-      unrolled<width>([&](std::int64_t i) HWY_ATTR {
+      HWY_UNROLL(16)
+      for (std::int64_t i = 0; i < width; ++i) {
         const Real* z = latent_row(std::min(first + i, last));
         rows[i] = Operands::load(z + channel, mean_ + channel, count);
-      });
+      }
       transpose(rows);
-      unrolled<width>([&](std::int64_t i) HWY_ATTR {
+      HWY_UNROLL(16)
+      for (std::int64_t i = 0; i < width; ++i) {
         Whole().store(rows[i], columns + (step + i) * block_latents);
-      });
+      }
     }
   }
 
   HWY_NOINLINE void rank_tile(const float* block, std::int64_t first_code,
                               BlockWinners& winners) const {
     const float* codes = codes_ + first_code * layout_.row;
-    std::array<std::array<Vec, block_vectors>, tile_codes> scores;
-    unrolled<tile_codes>([&](std::int64_t c) HWY_ATTR {
-      unrolled<block_vectors>([&](std::int64_t v)
-                                  HWY_ATTR { scores[c][v] = splat(offsets_[first_code + c]); });
-    });
-    for (std::int64_t step = 0; step < layout_.steps; ++step) {
-      unrolled<tile_codes>([&](std::int64_t c) HWY_ATTR {
-        const Vec code = splat(codes[c * layout_.row + step]);
-        unrolled<block_vectors>([&](std::int64_t v) HWY_ATTR {
-          const Vec latents = Whole().load(block + step * block_latents + v * width);
-          scores[c][v] = Operands::multiply_add(latents, code, scores[c][v]);
-        });
-      });
+    std::array<Vec, tile_size> scores;
+    HWY_UNROLL(24)
+    for (std::int64_t i = 0; i < tile_size; ++i) {
+      scores[i] = splat(offsets_[first_code + i / block_vectors]);
     }
-    unrolled<block_vectors>([&](std::int64_t v) HWY_ATTR {
-      unrolled<tile_codes>([&](std::int64_t c) HWY_ATTR {
-        winners[v].offer(scores[c][v], hn::Set(Ints(), static_cast<std::int32_t>(first_code + c)));
-      });
-    });
+    for (std::int64_t step = 0; step < layout_.steps; ++step) {
+      HWY_UNROLL(24)
+      for (std::int64_t i = 0; i < tile_size; ++i) {
+        const Vec latents = Whole().load(block + step * block_latents + i % block_vectors * width);
+        const Vec code = splat(codes[i / block_vectors * layout_.row + step]);
+        scores[i] = Operands::multiply_add(latents, code, scores[i]);
+      }
+    }
+    HWY_UNROLL(24)
+    for (std::int64_t i = 0; i < tile_size; ++i) {
+      const auto code = static_cast<std::int32_t>(first_code + i / block_vectors);
+      winners[i % block_vectors].offer(scores[i], hn::Set(Ints(), code));
+    }
   }
 
   HWY_NOINLINE void finish(std::int64_t first, const BestTwo& winners) const {
@@ -337,12 +287,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace vqood::kernels::cpu {
 
-HWY_EXPORT(search_codebook);
+VQOOD_DISPATCH_WITH_WORKSPACE(NearestCodes, search_codebook)
 HWY_EXPORT(search_workspace_bytes);
-
-void run(const NearestCodes& call, std::byte* workspace) {
-  HWY_DYNAMIC_DISPATCH(search_codebook)(call, workspace);
-}
 
 std::size_t workspace_bytes(const NearestCodes& call) {
   return HWY_DYNAMIC_DISPATCH(search_workspace_bytes)(call);
