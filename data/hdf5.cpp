@@ -21,7 +21,7 @@ std::size_t decompress_lzf(unsigned /*flags*/, std::size_t parameter_count,
   void* plain = H5allocate_memory(room, false);
   if (plain == nullptr) return 0;
   const unsigned plain_size = lzf_decompress(*buffer, static_cast<unsigned>(size), plain, room);
-  if (plain_size == 0) {
+  if (plain_size != room) {
     H5free_memory(plain);
     return 0;
   }

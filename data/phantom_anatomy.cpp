@@ -115,7 +115,7 @@ Ellipsoid Anatomy::draw_spot(float radius, bool peripheral, Random& random) cons
 void Anatomy::place_spots(Random& random) {
   const auto add = [&](Tissue tissue, float least_radius, float most_radius, bool peripheral) {
     const float radius = random.uniform(least_radius, most_radius);
-    spots_.push_back({draw_spot(radius, peripheral, random), tissue, random.uniform(0.65F, 1)});
+    spots_.push_back({draw_spot(radius, peripheral, random), tissue, random.uniform(0.72F, 1)});
   };
   for (std::size_t nodules = 2 + random.below(6); nodules > 0; --nodules) {
     add(random.chance(0.5F) ? Tissue::glandular : Tissue::stroma, 2, 5.5F, false);

@@ -47,7 +47,7 @@ inline constexpr std::array<TissueProperties, tissue_count> typical_tissues{{
     {0.70F, 1300, 55, 1450, 0.7F, 0},     // wall
     {0.90F, 1700, 190, 2350, 0.5F, 0},    // glandular
     {0.72F, 1400, 58, 1150, 0.8F, 0},     // stroma
-    {0.85F, 1500, 105, 1280, 0.8F, 0},    // inflamed
+    {0.88F, 1500, 125, 1230, 0.8F, 0},    // inflamed
     {0.80F, 1400, 68, 820, 1.2F, 0},      // tumour
 }};
 
