@@ -5,5 +5,5 @@ vqood_library(cuda_device
     executable.cpp memo.cpp probes.cpp samples.cpp self_test.cpp stream.cpp
   PUBLIC vqood_support
   PRIVATE vqood_cpu_device vqood_kernels vqood_kernels_cuda CUDA::cudart_static cuDNN::cuDNN
-    nlohmann_json::nlohmann_json spdlog::spdlog ${CMAKE_DL_LIBS})
+    spdlog::spdlog ${CMAKE_DL_LIBS})
 target_compile_definitions(vqood_cuda_device PUBLIC VQOOD_HAS_CUDA)

@@ -1,13 +1,9 @@
 #include "engine/cuda/memo.hpp"
 
-#include <spdlog/spdlog.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <fstream>
-#include <nlohmann/json.hpp>
-
-#include "support/error.hpp"
-#include "support/files.hpp"
 
 namespace vqood::gpu {
 namespace {
@@ -35,12 +31,10 @@ Memo::Memo(std::string_view setup) {
   const fs::path folder = cache_folder();
   if (folder.empty()) return;
   const std::size_t hash = std::hash<std::string>{}(fmt::format("{} {}", setup, build_stamp()));
-  file_ = folder / fmt::format("gpu-{:016x}.json", hash);
-  try {
-    nlohmann::json::parse(std::ifstream(file_)).get_to(entries_);
-  } catch (const std::exception&) {
-    entries_.clear();
-  }
+  file_ = folder / fmt::format("gpu-{:016x}.txt", hash);
+  std::ifstream lines(file_);
+  std::size_t value = 0;
+  for (std::string key; std::getline(lines >> value >> std::ws, key);) entries_[key] = value;
 }
 
 std::optional<std::size_t> Memo::recall(const std::string& key) const {
@@ -51,13 +45,10 @@ std::optional<std::size_t> Memo::recall(const std::string& key) const {
 void Memo::remember(const std::string& key, std::size_t value) {
   entries_[key] = value;
   if (file_.empty()) return;
-  try {
-    PendingFile file(file_);
-    file.append(nlohmann::json(entries_).dump(1));
-    file.commit();
-  } catch (const Error& error) {
-    spdlog::debug("{}", error.what());
-  }
+  std::error_code ignored;
+  fs::create_directories(file_.parent_path(), ignored);
+  // A line at a time, so that processes that run side by side lose none of each other's.
+  std::ofstream(file_, std::ios::app) << fmt::format("{} {}\n", value, key);
 }
 
 }  // namespace vqood::gpu

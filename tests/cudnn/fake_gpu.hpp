@@ -1,0 +1,44 @@
+#pragma once
+
+// A stand-in for the CUDA runtime, for cuDNN's execution and for our kernels, so that the back
+// end's own code runs without a GPU. As on a real one, queued work runs only when it is waited for.
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+
+#include "kernels/cuda/kernels.hpp"
+
+namespace vqood::testing {
+
+struct FakeGpu {
+  cudaError_t count_status = cudaSuccess;
+  int driver_version = CUDART_VERSION;
+  int major = 9;
+  std::size_t memory_bytes = std::size_t{1} << 30U;
+
+  // Faults.
+  std::optional<kernels::cuda::SearchKernel> wrong_search_from;
+  bool fused_plans_lose_bias = false;
+  bool fused_plans_refuse = false;
+
+  // A fused plan takes this many milliseconds, and all other work 1.
+  float fused_milliseconds = 0.5F;
+
+  // What has run.
+  int fused_runs = 0;
+  int unfused_runs = 0;
+  kernels::cuda::SearchKernel last_search = kernels::cuda::SearchKernel::plain;
+};
+
+FakeGpu& fake_gpu();
+
+/// Onto the stream, or into the graph that it is capturing.
+void enqueue(cudaStream_t stream, float milliseconds, std::function<void()> work);
+/// Checks that the workspace is aligned and lies within one allocation, and fills it with NaN.
+void use_workspace(void* workspace, std::size_t bytes);
+void run_on_cpu(const kernels::Call& call);
+
+}  // namespace vqood::testing

@@ -1,0 +1,43 @@
+// The CPU's kernels in the place of the GPU's, which the emulator tests.
+
+#include <variant>
+
+#include "kernels/cuda/bias.hpp"
+#include "kernels/scalar_math.hpp"
+#include "tests/cudnn/fake_gpu.hpp"
+
+namespace vqood::kernels::cuda {
+
+std::size_t workspace_bytes(const Call& call, const Context& /*context*/) {
+  return std::holds_alternative<Cast>(call) ? 0 : 1000 * call.index();
+}
+
+void launch(const Call& call, const Context& context, std::byte* workspace) {
+  testing::enqueue(context.stream, 1, [=] {
+    testing::use_workspace(workspace, workspace_bytes(call, context));
+    testing::run_on_cpu(call);
+    const auto* search = std::get_if<NearestCodes>(&call);
+    if (search == nullptr) return;
+    testing::FakeGpu& gpu = testing::fake_gpu();
+    gpu.last_search = context.search;
+    if (gpu.wrong_search_from && context.search >= *gpu.wrong_search_from) {
+      search->indices.as<std::int32_t>()[1] ^= 1;
+    }
+  });
+}
+
+void finish_in_place(const View& result, const View& bias, const Epilogue& epilogue,
+                     const Context& context) {
+  testing::enqueue(context.stream, 1, [=] {
+    with_real_type(result.dtype, [&]<class T>(T) {
+      for (std::int64_t i = 0; i < result.shape.size(); ++i) {
+        auto value = static_cast<float>(result.as<T>()[i]);
+        if (bias) value += bias.as<float>()[i % result.shape.c];
+        if (epilogue.addend) value += static_cast<float>(epilogue.addend.as<T>()[i]);
+        result.as<T>()[i] = T(epilogue.relu ? relu(value) : value);
+      }
+    });
+  });
+}
+
+}  // namespace vqood::kernels::cuda
