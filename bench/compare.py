@@ -57,7 +57,7 @@ def median(rounds: list[Measurement]) -> Measurement:
 
 def twin_variants(work: str, arguments: argparse.Namespace) -> list[str]:
     batches = SCORING_BATCHES if work == "score" else (arguments.batch,)
-    modes = ("", " --compile") if arguments.compile else ("",)
+    modes = ("",) if arguments.eager else ("", " --compile")
     return [f"--batch {batch}{mode}" for mode in modes for batch in batches]
 
 
@@ -136,7 +136,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--device", default="cpu", help="cpu, cuda or cuda:N (default: %(default)s)")
     add("--precision", choices=["bf16", "fp32"], default="bf16")
     add("--threads", type=positive, default=len(os.sched_getaffinity(0)))
-    add("--compile", action="store_true", help="try torch.compile too, which takes minutes")
+    add("--eager", action="store_true", help="do not try torch.compile, which takes minutes")
     add("--rounds", type=positive, default=3, help="(default: %(default)s)")
     add("--seconds", type=float, default=4, help="of each timing (default: %(default)s)")
     add("--json", action="store_true", help="print JSON instead of a table")

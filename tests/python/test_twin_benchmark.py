@@ -11,7 +11,8 @@ def test_the_benchmark_times_both_sides(run, tmp_path):
     cohort = tmp_path / "cohort.h5"
     run("vqood-phantom", cohort, "--cases", 2, "--size", 64, "--slices", 8, "--seed", 1)
     flags = ["--preset=small", "--precision=fp32", "--batch=2", "--rounds=1", "--seconds=0.01"]
-    output = subprocess.check_output([sys.executable, compare.__file__, cohort, *flags, "--json"])
+    flags += ["--eager", "--json"]
+    output = subprocess.check_output([sys.executable, compare.__file__, cohort, *flags])
 
     works = json.loads(output)["works"]
     assert list(works) == ["vqvae", "detector", "score"]
