@@ -17,6 +17,11 @@ struct ChannelParts {
   ChannelParts(Queue& queue, const Grid& grid, int channels)
       : parts(queue.scratch<float>(grid.blocks * channels)), per_channel(grid.blocks) {}
 
+  /// Stores this block's part.
+  __device__ void operator()(int channel, float part) const {
+    parts[channel * per_channel + blockIdx.x] = part;
+  }
+
   /// The second stage, by a whole warp.
   [[nodiscard]] __device__ double total(std::int64_t channel) const {
     return total_of_parts(parts + channel * per_channel, per_channel);
@@ -36,22 +41,31 @@ class ChannelStrip {
     constexpr int least_pixels = 8;
     constexpr int blocks_per_multiprocessor = 8;
     const int columns = columns_for(shape);
-    const std::int64_t groups = ceil_div(shape.c / Real::width, columns);
+    const std::int64_t groups = channel_groups(shape);
     const std::int64_t wanted = ceil_div(shape.pixels(), block_threads / columns * least_pixels);
     const std::int64_t blocks = queue.blocks(wanted * groups, blocks_per_multiprocessor);
-    return {std::max<std::int64_t>(blocks / groups, 1), groups, block_threads, sizeof(Sums)};
+    return grid(std::max<std::int64_t>(blocks / groups, 1), shape);
   }
 
+  static Grid grid(std::int64_t blocks, const Shape& shape) {
+    return {blocks, channel_groups(shape), block_threads, sizeof(Sums)};
+  }
+
+  /// All blocks share the pixels.
   __device__ explicit ChannelStrip(const Shape& shape)
+      : ChannelStrip(shape, blockIdx.x, gridDim.x) {}
+
+  /// This block is number `part` of the `parts` that share the pixels.
+  __device__ ChannelStrip(const Shape& shape, std::int64_t part, std::int64_t parts)
       : channels_(shape.c), columns_(columns_for(shape)), rows_(block_threads / columns_) {
     const int row = thread_index() / columns_;
     const int channel = first_channel() + thread_index() % columns_ * Real::width;
     // A thread that is left over has no pixels, and channels that are safe to look up.
     const bool idle = row >= rows_ || channel >= channels_;
     channel_ = idle ? 0 : channel;
-    const std::int64_t first_pixel = std::int64_t{blockIdx.x} * rows_ + row;
+    const std::int64_t first_pixel = part * rows_ + row;
     offsets_ = {first_pixel * channels_ + channel_, idle ? 0 : shape.size(),
-                std::int64_t{gridDim.x} * rows_ * channels_};
+                parts * rows_ * channels_};
   }
 
   [[nodiscard]] __device__ int channel() const { return channel_; }
@@ -79,17 +93,19 @@ class ChannelStrip {
     }
   }
 
-  /// Adds up the rows' sums, and leaves them as this block's part. The whole block calls it.
-  __device__ void reduce(const Pack& sum, const ChannelParts& into) const {
+  /// Adds up the rows' sums, and calls store(channel, total). The whole block calls it.
+  template <class Store>
+  __device__ void reduce(const Pack& sum, Store store) const {
     Sums& sums = shared<Sums>();
-    Real::Floats::store(&sums[thread_index() * Real::width], sum);
+#pragma unroll
+    for (int i = 0; i < Real::width; ++i) sums[thread_index() * Real::width + i] = sum[i];
     sync_block();
     const int row_size = columns_ * Real::width;
     const int channel = first_channel() + thread_index();
     if (thread_index() < row_size && channel < channels_) {
       float total = 0;
       for (int row = 0; row < rows_; ++row) total += sums[row * row_size + thread_index()];
-      into.parts[channel * into.per_channel + blockIdx.x] = total;
+      store(channel, total);
     }
     sync_block();
   }
@@ -99,6 +115,9 @@ class ChannelStrip {
 
   VQOOD_HOST_DEVICE static int columns_for(const Shape& shape) {
     return static_cast<int>(lesser(shape.c / Real::width, warp_threads));
+  }
+  static std::int64_t channel_groups(const Shape& shape) {
+    return ceil_div(shape.c / Real::width, columns_for(shape));
   }
   [[nodiscard]] __device__ int first_channel() const {
     return static_cast<int>(blockIdx.y) * columns_ * Real::width;

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "kernels/cuda/channel_strip.cuh"
 #include "kernels/cuda/packs.cuh"
 #include "kernels/cuda/queue.cuh"
 #include "kernels/scalar_math.hpp"
@@ -134,33 +135,29 @@ __global__ void sum_segments(const NearestCodes search, const PickSort sort, flo
       const auto vector = Floats::load(search.codebook, code * dim + place.channel);
       typename Real::Pack sum;
 #pragma unroll 4
-      for (; next < code_end; ++next) {
+      do {
         const Pick pick = sort.sorted[next];
         sum = sum + pick.pull * (vector - Real::load(search.z, pick.latent * dim + place.channel));
-      }
+      } while (++next < code_end);
       Floats::store(parts + place.offset + code * dim, sum);
     }
   }
 }
 
-/// A warp adds up a code's segments for one pack of dimensions, so a code with many is still quick.
+/// A block adds up a code's rows of `parts`, as if they were pixels. A code may have thousands.
 template <class Floats>
 __global__ void sum_codes(const View dcodebook, const PickSort sort, const float* parts) {
+  const std::int64_t code = blockIdx.x;
   const int dim = dcodebook.shape.c;
-  for (const std::int64_t index : warp_items(dcodebook.shape.size() / Floats::width)) {
-    const Place place = place_of<Floats>(index, dim);
-    const std::int64_t start = sort.starts[place.pixel];
-    const std::int64_t end = sort.starts[place.pixel + 1];
-    const std::int64_t end_segment = start == end ? 0 : ceil_div(end, segment_picks);
-    typename Floats::Pack sum;
-#pragma unroll 4
-    for (std::int64_t segment = start / segment_picks + lane_index(); segment < end_segment;
-         segment += warp_threads) {
-      sum = sum + Floats::load(parts + segment * dim + place.offset);
-    }
-    sum = Floats::Pack::of([&](int i) { return sum_lanes(sum[i]); });
-    if (lane_index() == 0) Floats::store(dcodebook, place.offset, sum);
-  }
+  const std::int64_t start = sort.starts[code];
+  const std::int64_t end = sort.starts[code + 1];
+  const std::int64_t first_segment = start / segment_picks;
+  const std::int64_t segments = start == end ? 0 : ceil_div(end, segment_picks) - first_segment;
+  const float* rows = parts + (first_segment + code) * dim;
+  const ChannelStrip<Floats> strip({.n = static_cast<int>(segments), .c = dim}, 0, 1);
+  typename Floats::Pack sum;
+  strip.for_each_offset([&](std::int64_t offset) { sum = sum + Floats::load(rows + offset); });
+  strip.reduce(sum, [&](int i, float total) { dcodebook.as<float>()[code * dim + i] = total; });
 }
 
 PickSort sort_picks(const CodeLossesGrad& call, Queue& queue) {
@@ -196,8 +193,10 @@ void enqueue(const CodeLossesGrad& call, Queue& queue) {
   with_packs(call.search.z.dtype, dim, [&]<class Real>(Real) {
     queue.launch_threads(sum_segments<Real>, segments * dim / Real::width, call.search, sort,
                          parts);
-    queue.launch_warps(sum_codes<typename Real::Floats>, call.dcodebook.shape.size() / Real::width,
-                       call.dcodebook, sort, parts);
+  });
+  with_packs_of<float>(dim, [&]<class Floats>(Floats) {
+    const Grid grid = ChannelStrip<Floats>::grid(sort.codes, call.dcodebook.shape);
+    queue.launch(sum_codes<Floats>, grid, call.dcodebook, sort, parts);
   });
 }
 

@@ -16,9 +16,10 @@ namespace vqood::kernels::cuda {
 
 /// Queues a kernel. `shared_bytes` is all the shared memory that it has.
 template <class... Parameters, class... Arguments>
-void launch_kernel(void (*kernel)(Parameters...), dim3 blocks, int threads,
-                   std::size_t shared_bytes, CUstream_st* stream, const Arguments&... arguments) {
-  const cudaLaunchConfig_t config{blocks, dim3(threads), shared_bytes, stream};
+void launch_kernel(void (*kernel)(Parameters...), std::int64_t blocks, std::int64_t block_rows,
+                   int threads, std::size_t shared_bytes, CUstream_st* stream,
+                   const Arguments&... arguments) {
+  const cudaLaunchConfig_t config{dim3(blocks, block_rows), dim3(threads), shared_bytes, stream};
   const cudaError_t status = cudaLaunchKernelEx(&config, kernel, arguments...);
   require(status == cudaSuccess, "A CUDA kernel could not be launched: {}.",
           cudaGetErrorString(status));
@@ -69,18 +70,33 @@ __device__ inline float float_from_bits(std::uint32_t bits) {
   return __uint_as_float(bits);
 }
 
-/// Reads 2 to 16 bytes of global memory that are needed only once, so that the caches give them up
-/// first.
+/// A value of 2 to 32 bytes, as the widest words that one instruction moves.
 template <class T>
-__device__ T read_once(const T* from) {
+union Words {
   using Narrow = std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>;
   using Wide = std::conditional_t<sizeof(T) == 8, uint2, uint4>;
-  using Bits = std::conditional_t<sizeof(T) <= 4, Narrow, Wide>;
-  union {
-    Bits bits;
-    T value;
-  } read{__ldcs(reinterpret_cast<const Bits*>(from))};
+  using Word = std::conditional_t<sizeof(T) <= 4, Narrow, Wide>;
+  static constexpr int count = sizeof(T) / sizeof(Word);
+
+  T value;
+  Word words[count];
+};
+
+/// Reads global memory that is needed only once, so that the caches give it up first.
+template <class T>
+__device__ T read_once(const T* from) {
+  Words<T> read;
+  const auto* words = reinterpret_cast<const typename Words<T>::Word*>(from);
+  for (int i = 0; i < Words<T>::count; ++i) read.words[i] = __ldcs(words + i);
   return read.value;
+}
+
+/// Writes global memory. The compiler splits some plain assignments into narrow stores.
+template <class T>
+__device__ void write_whole(T* to, const T& value) {
+  const Words<T> written{value};
+  auto* words = reinterpret_cast<typename Words<T>::Word*>(to);
+  for (int i = 0; i < Words<T>::count; ++i) __stwb(words + i, written.words[i]);
 }
 
 // Asynchronous copies from global to shared memory.

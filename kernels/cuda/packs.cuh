@@ -50,6 +50,7 @@ __device__ float add_dot(float start, const Pack<Width>& a, const Pack<Width>& b
 }
 
 /// Loads and stores packs of `Width` elements of type T, at offsets that are multiples of `Width`.
+/// Stores go to global memory only.
 template <class T, int Width>
 struct Packs {
   using Pack = cuda::Pack<Width>;
@@ -79,7 +80,7 @@ struct Packs {
         stored.word[i] = T(pack[i]);
       }
     }
-    *reinterpret_cast<Stored*>(to) = stored;
+    write_whole(reinterpret_cast<Stored*>(to), stored);
   }
   __device__ static void store(const View& view, std::int64_t offset, const Pack& pack) {
     store(view.as<T>() + offset, pack);

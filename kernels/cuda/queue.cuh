@@ -50,7 +50,7 @@ class Queue {
     constexpr std::size_t default_shared_bytes = std::size_t{48} * 1024;
     if (rehearsing_ || grid.blocks == 0) return;
     if (grid.shared_bytes > default_shared_bytes) allow_shared_bytes(kernel, grid.shared_bytes);
-    launch_kernel(kernel, dim3(grid.blocks, grid.block_rows), grid.threads, grid.shared_bytes,
+    launch_kernel(kernel, grid.blocks, grid.block_rows, grid.threads, grid.shared_bytes,
                   context_.stream, arguments...);
   }
 
