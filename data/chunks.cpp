@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 extern "C" {
@@ -71,8 +72,8 @@ bool ChunkDecoder::read(hid_t dataset, int first_slice, const Extent& extent,
   const std::size_t chunk_bytes = shape_[0] * shape_[1] * shape_[2] * element_size_;
   buffer.resize(std::max(buffer.size(), chunk_bytes));
   const std::span chunk(buffer.data(), chunk_bytes);
-  for (hsize_t top = 0; top < static_cast<hsize_t>(extent.height); top += shape_[1]) {
-    for (hsize_t left = 0; left < static_cast<hsize_t>(extent.width); left += shape_[2]) {
+  for (hsize_t top = 0; std::cmp_less(top, extent.height); top += shape_[1]) {
+    for (hsize_t left = 0; std::cmp_less(left, extent.width); left += shape_[2]) {
       const ChunkShape origin{static_cast<hsize_t>(first_slice), top, left};
       if (!decode(dataset, origin, chunk)) return false;
       place(chunk, origin, extent, slab);
@@ -99,7 +100,7 @@ void ChunkDecoder::place(std::span<const std::byte> chunk, const ChunkShape& ori
   const std::size_t rows = std::min(shape_[1], extent.height - origin[1]);
   const std::size_t columns = std::min(shape_[2], extent.width - origin[2]);
   const auto unshuffle_row = unshuffle_for(element_size_);
-  for (std::size_t slice = 0; slice < static_cast<std::size_t>(extent.slices); ++slice) {
+  for (std::size_t slice = 0; std::cmp_less(slice, extent.slices); ++slice) {
     for (std::size_t row = 0; row < rows; ++row) {
       const std::size_t from = (slice * shape_[1] + row) * shape_[2];
       const std::size_t to = (slice * extent.height + origin[1] + row) * extent.width + origin[2];
