@@ -155,7 +155,7 @@ def test_finding_nothing_or_everything_scores_whole_slices(cohort, biases):
 
     loss = twin.vqvae_loss(detector, case.x, vqvae(case.x), case.frame, case.frame)
     assert scores.perceptual == pytest.approx(loss.perceptual.item(), rel=1e-4)
-    assert scores.prediction == pytest.approx(biases[-1] > 0, abs=0.01)
+    assert scores.prediction == pytest.approx(float(biases[-1] > 0), abs=0.01)
 
 
 def test_a_case_with_no_gland_gets_no_score(cohort):
