@@ -60,6 +60,7 @@ struct Layout {
   std::int64_t offsets_at;  ///< The mean comes first.
   std::int64_t codes_at;
   std::int64_t blocks_at;
+  std::int64_t block_stride;
   std::int64_t words;
 
   Layout(const NearestCodes& call, std::int64_t per_word) {
@@ -72,8 +73,11 @@ struct Layout {
     workers = std::min(blocks, cores);
     offsets_at = row * per_word;
     codes_at = offsets_at + whole(codes, width);
-    blocks_at = codes_at + codes * row;
-    words = blocks_at + workers * block_latents * row;
+    // A core's prefetcher runs far past what it reads, and would take lines that another writes.
+    constexpr std::int64_t gap = 1 << 14;
+    blocks_at = codes_at + codes * row + gap;
+    block_stride = block_latents * row + gap;
+    words = blocks_at + workers * block_stride;
   }
 
   static std::int64_t whole(std::int64_t count, std::int64_t unit) {
@@ -152,7 +156,7 @@ class Search {
   /// A worker starts on the block of its own number. It claims each further one a block ahead, so
   /// that it knows what to prefetch.
   void work(std::int64_t worker, std::int64_t workers, std::atomic<std::int64_t>& claimed) const {
-    float* block = blocks_ + worker * block_latents * layout_.row;
+    float* block = blocks_ + worker * layout_.block_stride;
     for (std::int64_t index = worker; index < layout_.blocks;) {
       const std::int64_t next = workers + claimed++;
       search_block(index * block_latents, next * block_latents, block);
