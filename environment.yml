@@ -7,6 +7,8 @@ dependencies:
   - ninja=1.13
   - ccache=4.14
   - onednn=3.13.*=omp*
+  # GNU's OpenMP spins for so long that one other busy process slows training sevenfold.
+  - _openmp_mutex=*=*_llvm
   - hdf5=1.14.6=nompi*
   - highfive=3.2
   - liblzf=3.6

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from products import QUICK
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -47,3 +49,18 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("no real data: set VQOOD_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def cohort(run, tmp_path_factory):
+    """Synthetic, and of a size that needs padding."""
+    path = tmp_path_factory.mktemp("cohort") / "cohort.h5"
+    run("vqood-phantom", path, "--cases", 24, "--size", 44, "--slices", 10, "--seed", 1)
+    return path
+
+
+@pytest.fixture(scope="session")
+def lesion_model(run, cohort, tmp_path_factory):
+    path = tmp_path_factory.mktemp("lesion") / "model.safetensors"
+    run("vqood-train", cohort, *QUICK, "--out", path)
+    return path

@@ -1,0 +1,123 @@
+#include <chrono>
+#include <functional>
+
+#include "bench/step/profiler.hpp"
+#include "data/case.hpp"
+#include "engine/compute.hpp"
+#include "infer/scorer.hpp"
+#include "support/error.hpp"
+#include "support/program.hpp"
+#include "train/detector_stage.hpp"
+#include "train/vqvae_stage.hpp"
+
+namespace {
+
+using namespace vqood;
+
+struct Options {
+  std::filesystem::path cohort;
+  std::string work = "vqvae";
+  std::string preset = "paper";
+  int batch = 8;
+  double seconds = 4;
+  bool profile = false;
+  bool json = false;
+  ComputeOptions compute;
+};
+
+/// Does the work once, and says on how many slices.
+using Work = std::function<int()>;
+
+/// The cohort's first slices with gland, over again if there are too few.
+Batch first_batch(const Cohort& cohort, const Task& task, int size) {
+  const Survey survey = survey_cohort(cohort, task, 0, [] {});
+  std::vector<SliceRef> slices = survey.training;
+  slices.insert(slices.end(), survey.validation.begin(), survey.validation.end());
+  std::ranges::stable_sort(slices, {}, &SliceRef::case_index);
+  std::erase_if(slices, [](const SliceRef& s) { return !s.has_gland && !s.has_foreground; });
+  require(!slices.empty(), "{}: no slice has a gland.", cohort.path().string());
+  Pass pass{.batch = size};
+  for (int i = 0; i < size; ++i) pass.slices.push_back(slices[i % slices.size()]);
+  Loader loader(cohort, task, survey.height, survey.width, 1);
+  loader.start(pass);
+  return *loader.next();
+}
+
+Work training_step(const Options& options, const Cohort& cohort, Model& model, DType precision) {
+  const Batch batch = first_batch(cohort, model.task, options.batch);
+  StageSetting setting{model.task,
+                       presets().at(options.preset),
+                       {1, batch.height, batch.width, batch.channels},
+                       precision};
+  setting.recipe.detector.batch = setting.recipe.vqvae.batch = options.batch;
+  const Region region =
+      model.task.kind == TaskKind::lesion ? Region::gland : Region::predicted_foreground;
+  const std::shared_ptr<Stage> stage =
+      options.work == "detector"
+          ? make_detector_stage(model.detector, setting, {})
+          : make_vqvae_stage(model.vqvae, model.detector, setting, {{}, region});
+  return [stage, batch] {
+    stage->step(batch, stage->rate(0, 0));
+    return batch.slices;
+  };
+}
+
+Work scoring(const Cohort& cohort, const Model& model, DType precision) {
+  return [scorer = std::make_shared<Scorer>(model, precision),
+          scan = read_case(cohort, cohort.case_ids().front(), model.task)] {
+    scorer->score(scan);
+    return scan.slices.slices;
+  };
+}
+
+void run(const Options& options) {
+  const Compute compute = open_compute(options.compute);
+  ProfilingDevice profiler(compute.device);
+  Device& device = options.profile ? profiler : *compute.device;
+  const Cohort cohort(options.cohort);
+  const Task task = choose_task(cohort, {});
+  const Recipe& recipe = presets().at(options.preset);
+  Model model{task, Detector(device, detector_size(task, recipe.detector_width)),
+              VqVae(device, recipe.vqvae_size(task.input_channels()))};
+  model.detector.parameters().initialize(0);
+  model.vqvae.parameters().initialize(0);
+  const Work work = options.work == "score"
+                        ? scoring(cohort, model, compute.precision)
+                        : training_step(options, cohort, model, compute.precision);
+  work();
+  profiler.forget();
+
+  const auto start = std::chrono::steady_clock::now();
+  std::chrono::duration<double> elapsed{};
+  double slices = 0;
+  while (elapsed.count() < options.seconds) {
+    slices += work();
+    elapsed = std::chrono::steady_clock::now() - start;
+  }
+  if (options.profile) fmt::print("{}", profiler.report(slices));
+  const double rate = slices / elapsed.count();
+  if (options.json) return fmt::print("{{\"slices_per_second\": {}}}\n", rate);
+  fmt::print("{:.2f} slices/s, {:.2f} ms a slice\n", rate, 1e3 / rate);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Options options;
+  CLI::App app("Times a training step or scoring, with random weights.", "bench_step");
+  app.option_defaults()->always_capture_default();
+  app.add_option("COHORT.h5", options.cohort, "Gives the slices and their glands")->required();
+  app.add_option("--work", options.work, "A network's training step, or scoring the first case")
+      ->check(CLI::IsMember({"vqvae", "detector", "score"}));
+  app.add_option("--preset", options.preset)->check(CLI::IsMember(presets()));
+  app.add_option("--batch", options.batch, "Of a training step")->check(CLI::Range(1, 1024));
+  app.add_option("--seconds", options.seconds, "How long to time")->check(CLI::PositiveNumber);
+  auto* json = app.add_flag("--json", options.json, "Print JSON");
+  app.add_flag("--profile", options.profile, "Print the time of each call")->excludes(json);
+  options.compute.add_to(app);
+  app.footer("Example:\n  bench_step data.h5 --work score --profile");
+  return run_program(app, argc, argv, [&] {
+    run(options);
+    return true;
+  });
+}

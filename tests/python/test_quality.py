@@ -1,0 +1,39 @@
+"""What whole trainings reach."""
+
+import numpy as np
+import pytest
+
+from products import column, read_rows, score
+
+
+def kept_epoch(model, stage):
+    rows = read_rows(model.with_suffix(".log.csv"))
+    validation = [row for row in rows if (row["stage"], row["split"]) == (stage, "val")]
+    return min(validation, key=lambda row: float(row["loss"]))
+
+
+def assert_bf16_is_close(run, model, cohort, folder, collection):
+    if "in bf16" not in run("vqood-infer", model, cohort, "--out", folder).stderr:
+        pytest.skip("this machine has no bf16")
+    half = read_rows(folder / "scores.csv")
+    single = score(run, model, cohort, folder, "--precision", "fp32")
+    usual = [row["collection"] == collection for row in single]
+    for name in ("perceptual", "reconstruction", "prediction"):
+        errors = abs(column(half, name) / column(single, name) - 1)[usual]
+        print(f"{name} in bf16: median {np.median(errors):.2%}, worst {errors.max():.2%}")
+        assert np.median(errors) < 0.02, name
+        assert errors.max() < 0.05, name
+
+
+def test_bf16_scores_are_close_to_fp32(run, lesion_model, cohort, tmp_path):
+    assert_bf16_is_close(run, lesion_model, cohort, tmp_path, "synthetic")
+
+
+@pytest.mark.slow
+def test_small_preset_on_real_glands(run, real_data, tmp_path):
+    model = tmp_path / "model.safetensors"
+    run("vqood-train", real_data / "promise12-train.h5", "--preset", "small", "--out", model)
+    assert float(kept_epoch(model, "detector")["dice"]) >= 0.8
+    kept = kept_epoch(model, "vqvae")
+    assert min(float(kept["codes_top"]), float(kept["codes_bottom"])) >= 128
+    assert_bf16_is_close(run, model, real_data / "promise12-test.h5", tmp_path, "surface-coil")
