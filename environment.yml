@@ -11,6 +11,7 @@ dependencies:
   - _openmp_mutex=*=*_llvm
   - hdf5=1.14.6=nompi*
   - highfive=3.2
+  - libdeflate=1.26
   - liblzf=3.6
   - libcurl=8.20
   - eigen=5.0

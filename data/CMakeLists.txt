@@ -3,11 +3,5 @@ vqood_library(data
           cohort.cpp cohort_writer.cpp each_case.cpp hdf5.cpp loader.cpp normalise.cpp phantom.cpp
           phantom_anatomy.cpp phantom_scanner.cpp split.cpp survey.cpp values.cpp volume.cpp
   PUBLIC vqood_support
-  PRIVATE HighFive::HighFive liblzf::liblzf OpenMP::OpenMP_CXX Threads::Threads)
-
-# Without it HDF5 inflates gzip itself, on one thread at a time.
-find_package(libdeflate QUIET)
-if(libdeflate_FOUND)
-  target_link_libraries(vqood_data PRIVATE libdeflate::libdeflate_shared)
-  set_source_files_properties(chunks.cpp PROPERTIES COMPILE_DEFINITIONS VQOOD_LIBDEFLATE)
-endif()
+  PRIVATE HighFive::HighFive libdeflate::libdeflate_shared liblzf::liblzf
+    OpenMP::OpenMP_CXX Threads::Threads)

@@ -1,8 +1,6 @@
 #include "data/chunks.hpp"
 
-#ifdef VQOOD_LIBDEFLATE
 #include <libdeflate.h>
-#endif
 
 #include <algorithm>
 #include <cstdint>
@@ -18,7 +16,6 @@ namespace vqood {
 
 namespace {
 
-#ifdef VQOOD_LIBDEFLATE
 bool decompress_gzip(std::span<const std::byte> packed, std::span<std::byte> plain) {
   thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>
       inflater(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
@@ -26,7 +23,6 @@ bool decompress_gzip(std::span<const std::byte> packed, std::span<std::byte> pla
          libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), plain.data(),
                                     plain.size(), nullptr) == LIBDEFLATE_SUCCESS;
 }
-#endif
 
 bool decompress_lzf(std::span<const std::byte> packed, std::span<std::byte> plain) {
   return lzf_decompress(packed.data(), static_cast<unsigned>(packed.size()), plain.data(),
@@ -57,9 +53,7 @@ std::optional<ChunkDecoder> ChunkDecoder::for_filters(std::span<const H5Z_filter
   decoder.shuffled_ = !filters.empty() && filters.front() == H5Z_FILTER_SHUFFLE;
   if (filters.size() != (decoder.shuffled_ ? 2 : 1)) return std::nullopt;
   if (filters.back() == hdf5::lzf_filter) decoder.decompress_ = decompress_lzf;
-#ifdef VQOOD_LIBDEFLATE
   if (filters.back() == H5Z_FILTER_DEFLATE) decoder.decompress_ = decompress_gzip;
-#endif
   if (decoder.decompress_ == nullptr) return std::nullopt;
   decoder.shape_ = shape;
   decoder.element_size_ = element_size;
