@@ -39,7 +39,7 @@ HWY_NOINLINE double multiply() {
     for (Vec& sum : sums) sum = Operands::multiply_add(factor, factor, sum);
   }
   use(sums);
-  return 2.0 * steps * tile_size * sizeof(Vec) / sizeof(typename Operands::Element);
+  return 2.0 * steps * tile_size * width * Operands::per_word;
 }
 
 HWY_NOINLINE void pick_row(const Unfused& search, std::int64_t row) {
@@ -69,7 +69,7 @@ HWY_NOINLINE void pick_row(const Unfused& search, std::int64_t row) {
 double multiply_on_all_threads(DType precision) {
   double flop = 0;
 #pragma omp parallel reduction(+ : flop)
-  flop += precision == DType::bf16 ? multiply<Bf16Operands>() : multiply<Singles>();
+  flop += with_real_type(precision, []<class Real>(Real) { return multiply<OperandsFor<Real>>(); });
   return flop;
 }
 

@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "kernels/cpu/simd-inl.hpp"
 
@@ -28,6 +29,7 @@ inline constexpr float infinity = std::numeric_limits<float>::infinity();
 /// Operands as f32, one to a lane. Latents are centred as they are loaded.
 struct Singles {
   using Element = float;
+  static constexpr std::int64_t per_word = 1;
   static constexpr bool centres_latents = true;
 
   static HWY_INLINE Vec round(Vec x) { return x; }
@@ -44,6 +46,7 @@ struct Singles {
 struct Pairs {
   using Element = BFloat16;
   using Tag = hn::Repartition<hwy::bfloat16_t, Floats>;
+  static constexpr std::int64_t per_word = 2;
   static constexpr bool centres_latents = false;
 
   static HWY_INLINE Vec round(Vec x) { return hn::PromoteTo(Floats(), hn::DemoteTo(Halves(), x)); }
@@ -57,9 +60,11 @@ struct Pairs {
                        hn::LoadN(Tag(), reinterpret_cast<const hwy::bfloat16_t*>(z), count));
   }
 };
-using Bf16Operands = Pairs;
+template <class Real>
+using OperandsFor = std::conditional_t<std::is_same_v<Real, BFloat16>, Pairs, Singles>;
 #else
-using Bf16Operands = Singles;
+template <class Real>
+using OperandsFor = Singles;
 #endif
 
 /// The two least scores that each lane has been offered. An earlier code keeps its place on a tie,

@@ -85,13 +85,13 @@ struct Layout {
   }
 };
 
-template <class Real, class Operands>
+template <class Real>
 class Search {
+  using Operands = OperandsFor<Real>;
   using Element = Operands::Element;
+  static constexpr std::int64_t per_word = Operands::per_word;
 
  public:
-  static constexpr std::int64_t per_word = sizeof(float) / sizeof(Element);
-
   Search(const NearestCodes& call, std::byte* workspace)
       : call_(call),
         layout_(call, per_word),
@@ -272,17 +272,14 @@ class Search {
 }  // namespace
 
 void search_codebook(const NearestCodes& call, std::byte* workspace) {
-  if (call.z.dtype == DType::bf16) {
-    Search<BFloat16, Bf16Operands>(call, workspace).run();
-  } else {
-    Search<float, Singles>(call, workspace).run();
-  }
+  with_real_type(call.z.dtype,
+                 [&]<class Real>(Real) HWY_ATTR { Search<Real>(call, workspace).run(); });
 }
 
 std::size_t search_workspace_bytes(const NearestCodes& call) {
-  const std::int64_t per_word =
-      call.z.dtype == DType::bf16 ? Search<BFloat16, Bf16Operands>::per_word : 1;
-  return Layout(call, per_word).words * sizeof(float);
+  return with_real_type(call.z.dtype, [&]<class Real>(Real) HWY_ATTR {
+    return Layout(call, OperandsFor<Real>::per_word).words * sizeof(float);
+  });
 }
 
 }  // namespace vqood::kernels::cpu::HWY_NAMESPACE
