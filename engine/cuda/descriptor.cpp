@@ -50,7 +50,8 @@ Descriptor& Descriptor::set(Name name, const Descriptor& part) {
 
 Descriptor& Descriptor::set(Name name, const std::vector<Descriptor>& parts) {
   state_->kept.insert(state_->kept.end(), parts.begin(), parts.end());
-  return write(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::ssize(parts), handles(parts).data());
+  return write(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::ssize(parts),
+               static_cast<const void*>(handles(parts).data()));
 }
 
 Descriptor& Descriptor::finalize() {
@@ -66,7 +67,8 @@ bool Descriptor::try_finalize() const {
 std::vector<Descriptor> Descriptor::parts(Name name, Kind kind, std::int64_t most) const {
   std::vector<Descriptor> found;
   for (std::int64_t i = 0; i < most; ++i) found.emplace_back(kind).state_->kept.push_back(*this);
-  const std::int64_t count = read(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, handles(found).data());
+  const std::int64_t count =
+      read(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, static_cast<void*>(handles(found).data()));
   found.erase(found.begin() + std::min(count, most), found.end());
   return found;
 }

@@ -45,11 +45,12 @@ class Descriptor {
 
   template <class T>
   Descriptor& set(Name name, const T& value) {
-    return write(name, attribute_type<T>, 1, &value);
+    return write(name, attribute_type<T>, 1, static_cast<const void*>(&value));
   }
   template <class T>
   Descriptor& set(Name name, const std::vector<T>& values) {
-    return write(name, attribute_type<T>, std::ssize(values), values.data());
+    return write(name, attribute_type<T>, std::ssize(values),
+                 static_cast<const void*>(values.data()));
   }
   Descriptor& set(Name name, const Descriptor& part);
   Descriptor& set(Name name, const std::vector<Descriptor>& parts);
