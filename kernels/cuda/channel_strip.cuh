@@ -34,7 +34,7 @@ struct ChannelParts {
 template <class Real>
 class ChannelStrip {
  public:
-  using Pack = typename Real::Pack;
+  using Pack = Real::Pack;
 
   static Grid grid(const Queue& queue, const Shape& shape) {
     // Enough pixels for each thread to pay for what it does before and after them.

@@ -122,7 +122,7 @@ __global__ void place_picks(const CodeLossesGrad call, const PickSort sort) {
 /// no other pair has.
 template <class Real>
 __global__ void sum_segments(const NearestCodes search, const PickSort sort, float* parts) {
-  using Floats = typename Real::Floats;
+  using Floats = Real::Floats;
   const std::int64_t dim = search.z.shape.c;
   const std::int64_t segments = ceil_div(sort.picks, segment_picks);
   for (const std::int64_t index : thread_items(segments * dim / Real::width)) {

@@ -155,7 +155,7 @@ void enqueue(const Pointwise& call, Queue& queue) {
 void enqueue(const Cast& call, Queue& queue) {
   const std::int64_t size = call.y.shape.size();
   with_packs_of<BFloat16>(size, [&]<class Halves>(Halves) {
-    using Floats = typename Halves::Floats;
+    using Floats = Halves::Floats;
     queue.launch_threads(call.y.dtype == DType::bf16 ? cast<Floats, Halves> : cast<Halves, Floats>,
                          size / Halves::width, call);
   });

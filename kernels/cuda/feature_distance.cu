@@ -69,7 +69,7 @@ class Run {
 };
 
 template <class Real>
-__device__ typename Real::Pack difference(const FeatureBlock& block, std::int64_t offset) {
+__device__ Real::Pack difference(const FeatureBlock& block, std::int64_t offset) {
   return Real::load(block.features, offset) - Real::load(block.reference, offset);
 }
 

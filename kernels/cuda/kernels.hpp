@@ -7,7 +7,7 @@
 
 #include "kernels/calls.hpp"
 
-struct CUstream_st;
+struct CUstream_st;  // NOLINT(readability-identifier-naming)
 
 namespace vqood::kernels::cuda {
 

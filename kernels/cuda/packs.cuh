@@ -120,8 +120,8 @@ void with_packs(DType dtype, std::int64_t run, Function function) {
 }
 
 template <class Real>
-__device__ typename Real::Pack apply_epilogue(const Epilogue& epilogue, std::int64_t offset,
-                                              typename Real::Pack value) {
+__device__ Real::Pack apply_epilogue(const Epilogue& epilogue, std::int64_t offset,
+                                     typename Real::Pack value) {
   if (epilogue.addend) value = value + Real::load(epilogue.addend, offset);
   return Real::Pack::of([&](int i) { return epilogue.relu ? relu(value[i]) : value[i]; });
 }

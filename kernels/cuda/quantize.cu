@@ -8,8 +8,7 @@ namespace vqood::kernels::cuda {
 namespace {
 
 template <class Real>
-__device__ typename Real::Pack nearest_code(const View& codebook, const View& indices,
-                                            const Place& place) {
+__device__ Real::Pack nearest_code(const View& codebook, const View& indices, const Place& place) {
   const std::int64_t code = indices.as<std::int32_t>()[2 * place.pixel];
   return Real::Floats::load(codebook, code * codebook.shape.c + place.channel);
 }

@@ -81,7 +81,7 @@ class TileStream {
 
   /// Adds the product of the next stage. One barrier says both that this stage has arrived and that
   /// every warp is done with the one that is overwritten next.
-  __device__ void multiply_next(typename Product::Sums& sums) {
+  __device__ void multiply_next(Product::Sums& sums) {
     wait_for_copies<Product::stages_ahead - 1>();
     Product::publish_copies();
     sync_block();

@@ -23,7 +23,7 @@
 #define blockDim (::vqood::emulator::position.threads)
 #define gridDim (::vqood::emulator::position.blocks)
 
-struct CUstream_st : vqood::emulator::Gpu {
+struct CUstream_st : vqood::emulator::Gpu {  // NOLINT(readability-identifier-naming)
   using Gpu::Gpu;
 };
 
