@@ -3,24 +3,24 @@
 #include <algorithm>
 
 #include "engine/ops/basic.hpp"
-#include "engine/passes/passes.hpp"
 
 namespace vqood {
 
 Tensor Gradients::of(Tensor tensor) const {
   const auto found = by_id_.find(tensor->id);
-  return found == by_id_.end() ? Tensor() : found->second;
+  return found == by_id_.end() ? Tensor() : found->second.reshaped(tensor.shape());
 }
 
 void Gradients::add(Tensor tensor, Tensor gradient) {
   if (!tensor) return;
-  Tensor& total = by_id_[tensor->id];
-  total = total ? gradient + total : gradient;
+  const Tensor before = of(tensor);
+  by_id_[tensor->id] = before ? gradient + before : gradient;
 }
 
 Gradients differentiate(Tensor result, Tensor seed) {
   Graph& graph = result.graph();
-  simplify(graph);
+  // The passes that change the algebra know nothing of backward nodes.
+  graph.mark_simplified();
   Gradients gradients;
   gradients.add(result, seed);
   const auto has_gradient = [&](Tensor tensor) { return static_cast<bool>(gradients.of(tensor)); };

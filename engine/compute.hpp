@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/device.hpp"
+#include "engine/graph.hpp"
 
 namespace CLI {
 class App;
@@ -27,6 +28,7 @@ struct Compute {
   DType precision = DType::f32;
   /// How many threads it takes to feed the device.
   int reader_threads = 1;
+  Passes passes;
 };
 
 /// Opens the device, and says once which it is. `auto` takes the CPU only where there is no GPU.

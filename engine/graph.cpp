@@ -7,6 +7,13 @@
 
 namespace vqood {
 
+Tensor Tensor::reshaped(Shape shape) const {
+  require(shape.size() == shape_.size(), "A reshape changes a tensor's size.");
+  Tensor result = *this;
+  result.shape_ = shape;
+  return result;
+}
+
 Tensors Node::reads() const {
   const std::vector<View> views = kernels::reads_of(call);
   return {views.begin(), views.end()};

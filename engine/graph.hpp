@@ -39,10 +39,10 @@ struct Value {
 class Tensor {
  public:
   Tensor() = default;
-  explicit Tensor(Value& value) : value_(&value) {}
+  explicit Tensor(Value& value) : value_(&value), shape_(value.shape) {}
   // NOLINTBEGIN(google-explicit-constructor)
-  Tensor(const View& operand) : value_(operand.as<Value>()) {}
-  operator View() const { return value_ ? View{value_, value_->dtype, value_->shape} : View{}; }
+  Tensor(const View& operand) : value_(operand.as<Value>()), shape_(operand.shape) {}
+  operator View() const { return value_ ? View{value_, value_->dtype, shape_} : View{}; }
   // NOLINTEND(google-explicit-constructor)
 
   explicit operator bool() const { return value_ != nullptr; }
@@ -50,12 +50,16 @@ class Tensor {
   Value* operator->() const { return value_; }
 
   [[nodiscard]] Graph& graph() const { return *value_->graph; }
-  [[nodiscard]] const Shape& shape() const { return value_->shape; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] DType dtype() const { return value_->dtype; }
   [[nodiscard]] bool is_constant() const { return value_->storage == Storage::constant; }
 
+  /// The same numbers under another shape of the same size, at no cost.
+  [[nodiscard]] Tensor reshaped(Shape shape) const;
+
  private:
   Value* value_ = nullptr;
+  Shape shape_;
 };
 
 using Tensors = std::vector<Tensor>;
@@ -72,10 +76,25 @@ struct Node {
 /// The speed-ups. Each gives the plain graph's result, and is tested against it.
 struct Passes {
   bool fold_norms = true;
+  bool compose_layers = true;
+  bool look_up_codes = true;
+  bool crop_to_region = true;
   bool fuse_epilogues = true;
   bool reuse_memory = true;
 
-  static constexpr Passes none() { return {false, false, false}; }
+  static constexpr Passes none() { return {false, false, false, false, false, false}; }
+};
+
+struct Size {
+  int height = 0;
+  int width = 0;
+};
+
+/// A promise that no slice's box around `region` is larger than `size`.
+struct RegionBound {
+  Tensor region;
+  Tensor boxes;
+  Size size;
 };
 
 /// A record of calls with fixed shapes, in the order in which they will run.
@@ -109,7 +128,7 @@ class Graph {
   /// A copy of the call that produces `tensor`, if it is of this kind.
   template <class Call>
   [[nodiscard]] std::optional<Call> producer(Tensor tensor) const {
-    if (!tensor->producer) return std::nullopt;
+    if (!tensor->producer || tensor.shape() != tensor->shape) return std::nullopt;
     const auto* call = std::get_if<Call>(&nodes_[*tensor->producer].call);
     return call ? std::optional(*call) : std::nullopt;
   }
@@ -118,10 +137,17 @@ class Graph {
   [[nodiscard]] std::size_t value_count() const { return values_.size(); }
   [[nodiscard]] const Passes& passes() const { return passes_; }
 
+  void promise(const RegionBound& bound) { region_bound_ = bound; }
+  [[nodiscard]] const std::optional<RegionBound>& region_bound() const { return region_bound_; }
+  /// Says whether it was marked before.
+  bool mark_simplified() { return std::exchange(simplified_, true); }
+
  private:
   Tensor make(Shape shape, DType dtype, Storage storage);
 
   Passes passes_;
+  std::optional<RegionBound> region_bound_;
+  bool simplified_ = false;
   std::deque<Value> values_;
   std::vector<Node> nodes_;
 };

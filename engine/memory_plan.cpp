@@ -21,6 +21,7 @@ std::vector<Life> find_lives(const Graph& graph, const Tensors& outputs) {
   std::map<int, Life> by_id;
   const auto touch = [&](Tensor tensor, std::size_t time) {
     if (tensor->address) return;
+    tensor = tensor.reshaped(tensor->shape);
     const Life born{tensor, time, time, aligned_size(View(tensor).bytes())};
     Life& life = by_id.try_emplace(tensor->id, born).first->second;
     const bool is_brief = tensor->storage == Storage::temporary && graph.passes().reuse_memory;

@@ -5,6 +5,7 @@
 
 #include "engine/autograd.hpp"
 #include "engine/ops/basic.hpp"
+#include "engine/passes/passes.hpp"
 #include "kernels/scalar_math.hpp"
 
 namespace vqood {
@@ -34,6 +35,9 @@ Optimizer::Optimizer(Parameters& parameters, float weight_decay)
 
 Program Optimizer::compile(Tensor loss, const Tensors& outputs) {
   Graph& graph = loss.graph();
+  Tensors wanted = outputs;
+  wanted.push_back(loss);
+  simplify(graph, wanted);
   const std::int64_t count = loss.shape().size();
   const Tensor seed =
       graph.constant(loss.shape(), std::vector(count, 1 / static_cast<float>(count)));

@@ -19,7 +19,7 @@ std::size_t slice_bytes(const View& view) {
 }  // namespace
 
 Program::Program(Device& device, Graph& graph, const Tensors& outputs) : device_(&device) {
-  simplify(graph);
+  simplify(graph, outputs);
   finalize(graph, outputs);
   allocate(graph, outputs);
 

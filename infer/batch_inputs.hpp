@@ -25,10 +25,6 @@ std::span<const T> slices_of(const std::vector<T>& all, int slices, int first, i
   return std::span(all).subspan(first * size, count * size);
 }
 
-inline bool any_set(std::span<const float> mask) {
-  return std::ranges::any_of(mask, [](float value) { return value != 0; });
-}
-
 /// A Batch, as the inputs of a graph.
 struct BatchInputs {
   Tensor input;

@@ -47,12 +47,12 @@ ScoreRow try_score(Scorer& scorer, ReadCase read) {
 }
 
 /// Returns how many cases failed.
-std::size_t score_all(const std::vector<CaseRef>& cases, const Model& model, DType precision,
+std::size_t score_all(const std::vector<CaseRef>& cases, const Model& model, const Compute& compute,
                       PendingFile& table) {
   const auto read_ahead = [&](std::size_t i) {
     return std::async(std::launch::async, try_read, std::cref(cases[i]), std::cref(model.task));
   };
-  Scorer scorer(model, precision);
+  Scorer scorer(model, compute);
   Progress progress("Scoring", cases.size());
   std::size_t failures = 0;
   std::future<ReadCase> next = read_ahead(0);
@@ -84,7 +84,7 @@ bool run_inference(const InferenceOptions& options) {
   const std::filesystem::path path = options.out / "scores.csv";
   PendingFile table(path);
   table.append(ScoreRow::csv_header());
-  const std::size_t failures = score_all(cases, model, compute.precision, table);
+  const std::size_t failures = score_all(cases, model, compute, table);
   require(failures < cases.size() || !std::filesystem::exists(path),
           "No case could be scored, so {} is left as an earlier run wrote it.", path.string());
   table.commit();

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/ops/losses.hpp"
+#include "engine/ops/region.hpp"
 #include "infer/batch_inputs.hpp"
 #include "infer/dice.hpp"
 #include "models/objective.hpp"
@@ -29,8 +30,9 @@ struct DetectionProgram {
   Tensors kept;
   Program program;
 
-  DetectionProgram(const Model& model, Shape shape, DType precision)
-      : inputs(graph, shape, precision),
+  DetectionProgram(const Model& model, Shape shape, const Compute& compute)
+      : graph(compute.passes),
+        inputs(graph, shape, compute.precision),
         detection(model.detector(inputs.image, Mode::frozen)),
         prediction(predict(detection.logits, inputs.frame)),
         kept(joined({inputs.image}, detection.features)),
@@ -38,34 +40,63 @@ struct DetectionProgram {
                 joined(kept, {prediction.heatmap, prediction.classes, prediction.foreground})) {}
 };
 
-/// Reconstructs and compares the slices that have a region. They are gathered into full batches,
-/// with the features that the detector has already found.
+Tensors inputs_like(Graph& graph, const Tensors& models) {
+  Tensors inputs;
+  for (const Tensor model : models) inputs.push_back(graph.input(model.shape(), model.dtype()));
+  return inputs;
+}
+
+/// Reconstructs slices and compares them, given the features that the detector has already found.
+struct ComparisonProgram {
+  Graph graph;
+  Tensors kept;
+  Original original;
+  Tensor boxes;
+  Discrepancy discrepancy;
+  Program program;
+
+  ComparisonProgram(const Model& model, const DetectionProgram& source, Size largest_region)
+      : graph(source.graph.passes()),
+        kept(inputs_like(graph, source.kept)),
+        original{kept[0],
+                 {kept.begin() + 1, kept.end()},
+                 graph.input(source.inputs.frame.shape()),
+                 graph.input(source.inputs.frame.shape())},
+        boxes(bounded_boxes(original.region, largest_region)),
+        discrepancy(compare(model.detector, original, model.vqvae(kept[0], Mode::frozen).image)),
+        program(model.detector.parameters().device(), graph,
+                {boxes, discrepancy.perceptual, discrepancy.reconstruction}) {}
+};
+
+/// Gathers the slices that have a region into full batches, and compares those.
 class ComparisonQueue {
  public:
   ComparisonQueue(const Model& model, const DetectionProgram& source)
-      : source_(&source),
-        kept_(inputs_like(source.kept)),
-        original_{kept_[0],
-                  {kept_.begin() + 1, kept_.end()},
-                  graph_.input(source.inputs.frame.shape()),
-                  graph_.input(source.inputs.frame.shape())},
-        discrepancy_(compare(model.detector, original_, model.vqvae(kept_[0], Mode::frozen).image)),
-        program_(model.detector.parameters().device(), graph_,
-                 {discrepancy_.perceptual, discrepancy_.reconstruction}) {}
+      : model_(&model), source_(&source) {}
+
+  /// Comes before the slices with these boxes are added.
+  void make_room(std::span<const Box> boxes) {
+    if (!grow_to_hold(boxes, largest_region_)) return;
+    flush();
+    comparison_.reset();
+  }
 
   /// `slot` is the slice's place in the detector's last batch.
   void add(int slot, std::span<const float> frame, std::span<const float> region) {
-    for (std::size_t i = 0; i < kept_.size(); ++i) {
-      program_.copy_slice(kept_[i], waiting_, source_->program.memory(source_->kept[i]), slot);
+    if (!comparison_) comparison_.emplace(*model_, *source_, largest_region_);
+    Program& program = comparison_->program;
+    for (std::size_t i = 0; i < source_->kept.size(); ++i) {
+      program.copy_slice(comparison_->kept[i], waiting_, source_->program.memory(source_->kept[i]),
+                         slot);
     }
-    program_.write(original_.frame, frame, waiting_);
-    program_.write(original_.region, region, waiting_);
-    if (++waiting_ == kept_[0].shape().n) flush();
+    program.write(comparison_->original.frame, frame, waiting_);
+    program.write(comparison_->original.region, region, waiting_);
+    if (++waiting_ == comparison_->boxes.shape().n) flush();
   }
 
   /// Sets the means over the slices added since the last call; false if there were none.
   bool finish(Scores& scores) {
-    if (waiting_ > 0) flush();
+    flush();
     const Totals totals = std::exchange(totals_, {});
     if (totals.slices == 0) return false;
     scores.perceptual = static_cast<float>(totals.perceptual / totals.slices);
@@ -80,29 +111,22 @@ class ComparisonQueue {
     double reconstruction = 0;
   };
 
-  Tensors inputs_like(const Tensors& models) {
-    Tensors inputs;
-    for (const Tensor model : models) inputs.push_back(graph_.input(model.shape(), model.dtype()));
-    return inputs;
-  }
-
   void flush() {
-    program_.run();
+    if (waiting_ == 0) return;
+    comparison_->program.run();
     const auto sum = [&](Tensor per_slice) {
-      const std::vector<float> values = program_.read(per_slice);
+      const std::vector<float> values = comparison_->program.read(per_slice);
       return std::accumulate(values.begin(), values.begin() + waiting_, 0.0);
     };
-    totals_.perceptual += sum(discrepancy_.perceptual);
-    totals_.reconstruction += sum(discrepancy_.reconstruction);
+    totals_.perceptual += sum(comparison_->discrepancy.perceptual);
+    totals_.reconstruction += sum(comparison_->discrepancy.reconstruction);
     totals_.slices += std::exchange(waiting_, 0);
   }
 
+  const Model* model_;
   const DetectionProgram* source_;
-  Graph graph_;
-  Tensors kept_;
-  Original original_;
-  Discrepancy discrepancy_;
-  Program program_;
+  Size largest_region_;
+  std::optional<ComparisonProgram> comparison_;
   int waiting_ = 0;
   Totals totals_;
 };
@@ -116,14 +140,21 @@ float greater(float a, float b) {
 
 class Scorer::Programs {
  public:
-  Programs(const Model& model, Shape shape, DType precision)
-      : task_(&model.task), detector_(model, shape, precision), queue_(model, detector_) {}
+  Programs(const Model& model, Shape shape, const Compute& compute)
+      : task_(&model.task), detector_(model, shape, compute), queue_(model, detector_) {}
 
   [[nodiscard]] const Shape& shape() const { return detector_.inputs.input.shape(); }
 
   /// Nothing, if no slice has a region.
   std::optional<Scores> score(const Case& scan, bool whole_slices) {
     const Batch& all = scan.slices;
+    const Size size{all.height, all.width};
+    // Empty where the region is the detector's to find.
+    const std::vector<float>& given_region = whole_slices ? all.frame : all.gland;
+    // All at once, so that the comparison is not compiled again for each wider slice.
+    queue_.make_room(given_region.empty() ? std::vector<Box>{{0, 0, all.height / 2, all.width / 2}}
+                                          : boxes_around(given_region, size));
+
     Program& program = detector_.program;
     Scores scores{.found_nothing = whole_slices};
     Dice dice(task_->classes);
@@ -138,11 +169,13 @@ class Scorer::Programs {
 
       const std::vector<float> foreground = program.read(detector_.prediction.foreground);
       for (int slot = 0; slot < count; ++slot) {
-        const auto frame = slices_of(all.frame, all.slices, first + slot);
-        const auto region = task_->kind == TaskKind::lesion
-                                ? slices_of(all.gland, all.slices, first + slot)
-                                : slices_of(foreground, shape().n, slot);
-        if (whole_slices || any_set(region)) queue_.add(slot, frame, whole_slices ? frame : region);
+        const auto region = given_region.empty()
+                                ? slices_of(foreground, shape().n, slot)
+                                : slices_of(given_region, all.slices, first + slot);
+        const std::vector<Box> box = boxes_around(region, size);
+        if (box.front().height == 0) continue;
+        queue_.make_room(box);
+        queue_.add(slot, slices_of(all.frame, all.slices, first + slot), region);
       }
     }
     if (scan.has_target) scores.dice = static_cast<float>(dice.value());
@@ -155,7 +188,7 @@ class Scorer::Programs {
   ComparisonQueue queue_;
 };
 
-Scorer::Scorer(const Model& model, DType precision) : model_(&model), precision_(precision) {}
+Scorer::Scorer(const Model& model, Compute compute) : model_(&model), compute_(std::move(compute)) {}
 
 Scorer::~Scorer() = default;
 
@@ -165,7 +198,7 @@ Scores Scorer::score(const Case& scan) {
                       {1, scan.slices.height, scan.slices.width, scan.slices.channels});
   if (!programs_ || programs_->shape() != shape) {
     programs_.reset();
-    programs_ = std::make_unique<Programs>(*model_, shape, precision_);
+    programs_ = std::make_unique<Programs>(*model_, shape, compute_);
   }
   std::optional<Scores> scores = programs_->score(scan, false);
   if (!scores) scores = programs_->score(scan, true);

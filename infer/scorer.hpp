@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "data/case.hpp"
+#include "engine/compute.hpp"
 #include "infer/model.hpp"
 
 namespace vqood {
@@ -21,7 +22,7 @@ struct Scores {
 class Scorer {
  public:
   /// The model must outlive the scorer.
-  Scorer(const Model& model, DType precision);
+  Scorer(const Model& model, Compute compute);
   Scorer(const Scorer&) = delete;
   Scorer& operator=(const Scorer&) = delete;
   ~Scorer();
@@ -32,7 +33,7 @@ class Scorer {
   class Programs;
 
   const Model* model_;
-  DType precision_;
+  Compute compute_;
   /// For the size of the last case.
   std::unique_ptr<Programs> programs_;
 };

@@ -50,6 +50,12 @@ struct SliceChannels {
   View y;
 };
 
+/// y [c,h,w,n] = x [n,h,w,c], for a weight.
+struct SwapOuterAxes {
+  View x;
+  View y;
+};
+
 /// sums [1,1,1,c] = the real x, added up over its pixels.
 struct ChannelSum {
   View x;
@@ -201,6 +207,71 @@ struct CodeLossesGrad {
   View dcodebook;
 };
 
+inline constexpr int max_lookup_taps = 64;
+
+/// A convolution whose source holds only codes, so that each product has been worked out before.
+struct Lookup {
+  ConvGeometry geometry;
+  bool transposed = false;
+  View indices;  ///< The source's, as NearestCodes gives them.
+};
+
+/// result = epilogue(bias + for each tap, its row for the code under it). The real table is [codes,
+/// taps down, taps across, result's channels]; the bias is optional.
+struct ConvLookup {
+  Lookup lookup;
+  View table;
+  View bias;
+  Epilogue epilogue;
+  View result;
+};
+
+/// Both are real.
+struct ConvLookupGrad {
+  Lookup lookup;
+  View dresult;
+  View dtable;
+};
+
+// Windows around a region, which lie elsewhere in each slice.
+
+struct Box {
+  std::int32_t top = 0;
+  std::int32_t left = 0;
+  std::int32_t height = 0;
+  std::int32_t width = 0;
+};
+
+/// boxes i32 [n,1,1,4]: for each slice, the Box of the pixels where the mask [n,h,w,1] is not 0. It
+/// is all 0 where there are none.
+struct BoundingBoxes {
+  View mask;
+  View boxes;
+};
+
+/// Along each axis of a feature map, a window starts at the box's start / scale - margin, kept
+/// within [0, last], times zoom. Below `last` that is first rounded down to an even number, so that
+/// a tiled convolution rounds as it would on the whole map. As it stands, a Window is the whole map.
+struct Window {
+  int scale = 1;
+  int margin = 0;
+  int last_row = 0;
+  int last_column = 0;
+  int zoom = 1;
+
+  bool operator==(const Window&) const = default;
+};
+
+/// x and y are real windows of one map. y = epilogue(x where x covers it, and 0 elsewhere).
+struct Crop {
+  View boxes;
+  Window x_window;
+  Window y_window;
+  View x;
+  Epilogue epilogue;
+  View y;
+};
+
 // The masked distance between two sets of feature maps.
 
 inline constexpr int max_feature_blocks = 16;
@@ -283,10 +354,10 @@ struct Adam {
 };
 
 using Call =
-    std::variant<Pointwise, Cast, Concat, SliceChannels, ChannelSum, MaxPool, MaxPoolGrad, Conv,
+    std::variant<Pointwise, Cast, Concat, SliceChannels, SwapOuterAxes, ChannelSum, MaxPool, MaxPoolGrad, Conv,
                  ConvTranspose, ConvWeightGrad, BatchStatistics, Normalize, NormalizeParameterGrad,
                  NormalizeInputGrad, FoldNorm, NearestCodes, Quantize, QuantizeGrad, CodeLosses,
-                 CodeLossesGrad, FeatureDistance, FeatureDistanceGrad, SegmentationSums,
+                 CodeLossesGrad, ConvLookup, ConvLookupGrad, BoundingBoxes, Crop, FeatureDistance, FeatureDistanceGrad, SegmentationSums,
                  SegmentationSumsGrad, SegmentationLoss, SegmentationLossGrad, Predict, Adam>;
 
 }  // namespace vqood::kernels

@@ -15,6 +15,9 @@ struct Signature {
 void collect(List& list, View& view) {
   if (view) list.push_back(&view);
 }
+void collect(List& list, Epilogue& epilogue) {
+  collect(list, epilogue.addend);
+}
 void collect(List& list, NormOperands& norm) {
   for (View* view : {&norm.mean, &norm.variance, &norm.weight, &norm.bias}) collect(list, *view);
 }
@@ -38,11 +41,11 @@ List all(auto&... operands) {
 }
 
 Signature convolution(std::string_view name, ConvOperands& c) {
-  return {name, all(c.source, c.weight, c.bias, c.epilogue.addend), all(c.result)};
+  return {name, all(c.source, c.weight, c.bias, c.epilogue), all(c.result)};
 }
 
 Signature of(Pointwise& c) {
-  return {"pointwise", all(c.x, c.epilogue.addend, c.gate), all(c.y)};
+  return {"pointwise", all(c.x, c.epilogue, c.gate), all(c.y)};
 }
 Signature of(Cast& c) {
   return {"cast", all(c.x), all(c.y)};
@@ -52,6 +55,9 @@ Signature of(Concat& c) {
 }
 Signature of(SliceChannels& c) {
   return {"slice_channels", all(c.x), all(c.y)};
+}
+Signature of(SwapOuterAxes& c) {
+  return {"swap_outer_axes", all(c.x), all(c.y)};
 }
 Signature of(ChannelSum& c) {
   return {"channel_sum", all(c.x), all(c.sums)};
@@ -76,7 +82,7 @@ Signature of(BatchStatistics& c) {
           all(c.mean, c.variance, c.running_mean, c.running_variance)};
 }
 Signature of(Normalize& c) {
-  return {"normalize", all(c.x, c.norm, c.epilogue.addend), all(c.y)};
+  return {"normalize", all(c.x, c.norm, c.epilogue), all(c.y)};
 }
 Signature of(NormalizeParameterGrad& c) {
   return {"normalize_parameter_grad", all(c.x, c.norm, c.dy), all(c.dweight, c.dbias)};
@@ -101,6 +107,18 @@ Signature of(CodeLosses& c) {
 }
 Signature of(CodeLossesGrad& c) {
   return {"code_losses_grad", all(c.search, c.dcompactness, c.dseparateness), all(c.dcodebook)};
+}
+Signature of(ConvLookup& c) {
+  return {"conv_lookup", all(c.lookup.indices, c.table, c.bias, c.epilogue), all(c.result)};
+}
+Signature of(ConvLookupGrad& c) {
+  return {"conv_lookup_grad", all(c.lookup.indices, c.dresult), all(c.dtable)};
+}
+Signature of(BoundingBoxes& c) {
+  return {"bounding_boxes", all(c.mask), all(c.boxes)};
+}
+Signature of(Crop& c) {
+  return {"crop", all(c.x, c.boxes, c.epilogue), all(c.y)};
 }
 Signature of(FeatureDistance& c) {
   return {"feature_distance", all(c.operands.blocks), all(c.norms, c.total)};

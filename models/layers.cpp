@@ -10,11 +10,15 @@ namespace vqood {
 
 namespace {
 
-std::pair<Tensor, Tensor> weight_and_bias(const Scope& scope, int first_axis, int second_axis,
-                                          int channels, ConvLayer layer) {
-  const float spread = 1 / std::sqrt(static_cast<float>(second_axis * layer.kernel * layer.kernel));
-  return {scope.get({"weight", {first_axis, second_axis, layer.kernel, layer.kernel}, 0, spread}),
-          layer.bias ? scope.get({"bias", {channels}, 0, spread}) : Tensor()};
+/// `fan_in` is how many products make one result. The weights start so that they keep a signal's
+/// variance; PyTorch's smaller ones let it fade, and the VQ-VAE2 then learns nothing for a while.
+Tensor weight_of(const Scope& scope, int first_axis, int second_axis, int kernel, int fan_in) {
+  const float spread = std::sqrt(3 / static_cast<float>(fan_in));
+  return scope.get({"weight", {first_axis, second_axis, kernel, kernel}, 0, spread});
+}
+
+Tensor bias_of(const Scope& scope, int channels, ConvLayer layer) {
+  return layer.bias ? scope.get({"bias", {channels}}) : Tensor();
 }
 
 }  // namespace
@@ -51,13 +55,15 @@ Tensor Scope::get(Parameter parameter) const {
 }
 
 Tensor conv(const Scope& scope, Tensor x, int channels, ConvLayer layer) {
-  const auto [weight, bias] = weight_and_bias(scope, channels, x.shape().c, channels, layer);
-  return conv(x, weight, bias, {layer.stride, layer.pad});
+  const int fan_in = x.shape().c * layer.kernel * layer.kernel;
+  const Tensor weight = weight_of(scope, channels, x.shape().c, layer.kernel, fan_in);
+  return conv(x, weight, bias_of(scope, channels, layer), {layer.stride, layer.pad});
 }
 
 Tensor conv_transpose(const Scope& scope, Tensor x, int channels, ConvLayer layer) {
-  const auto [weight, bias] = weight_and_bias(scope, x.shape().c, channels, channels, layer);
-  return conv_transpose(x, weight, bias, {layer.stride, layer.pad});
+  const int fan_in = x.shape().c * layer.kernel * layer.kernel / (layer.stride * layer.stride);
+  const Tensor weight = weight_of(scope, x.shape().c, channels, layer.kernel, fan_in);
+  return conv_transpose(x, weight, bias_of(scope, channels, layer), {layer.stride, layer.pad});
 }
 
 Tensor batch_norm(const Scope& scope, Tensor x) {

@@ -48,7 +48,6 @@ struct ConvLayer {
   bool bias = true;
 };
 
-// These start from the same distributions as PyTorch's layers.
 Tensor conv(const Scope& scope, Tensor x, int channels, ConvLayer layer = {});
 Tensor conv_transpose(const Scope& scope, Tensor x, int channels, ConvLayer layer);
 Tensor batch_norm(const Scope& scope, Tensor x);

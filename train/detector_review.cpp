@@ -13,20 +13,22 @@ void review_slices(const Detector& detector, const StageSetting& setting, Loader
   const Shape shape = efficient_batch(device, setting.slice);
   loader.start({slices, shape.n});
 
-  Graph graph;
-  const BatchInputs inputs(graph, shape, setting.precision);
+  Graph graph(setting.compute.passes);
+  const BatchInputs inputs(graph, shape, setting.compute.precision);
   const Tensor logits = detector(inputs.image, Mode::frozen).logits;
   const Tensor sums = segmentation_sums(logits, inputs.target);
-  const Tensor classes = predict(logits, inputs.frame).classes;
-  Program program(device, graph, {sums, classes});
+  const auto [heatmap, classes, foreground] = predict(logits, inputs.frame);
+  Program program(device, graph, {sums, classes, foreground});
 
   for (auto slice = slices.begin(); const Batch* batch = loader.next();) {
     inputs.write(program, *batch);
     program.run();
     const std::vector<float> all_sums = program.read(sums);
     const std::vector<std::int32_t> all_classes = program.read<std::int32_t>(classes);
+    const std::vector<Box> boxes = boxes_around(
+        batch->gland.empty() ? program.read(foreground) : batch->gland, {shape.h, shape.w});
     for (int i = 0; i < shape.n && slice != slices.end(); ++i) {
-      visit({*slice++, slices_of(all_sums, shape.n, i), slices_of(all_classes, shape.n, i),
+      visit({*slice++, boxes[i], slices_of(all_sums, shape.n, i), slices_of(all_classes, shape.n, i),
              slices_of(batch->target, shape.n, i)});
     }
   }

@@ -23,7 +23,8 @@ class DetectorStage final : public Stage {
         schedule_(setting.recipe.detector),
         split_(std::move(split)),
         optimizer_(detector.parameters(), schedule_.weight_decay),
-        inputs_(graph_, setting.batch_of(schedule_.batch), setting.precision),
+        graph_(setting.compute.passes),
+        inputs_(graph_, setting.batch_of(schedule_.batch), setting.compute.precision),
         loss_(segmentation_loss(
             segmentation_sums(detector(inputs_.image, Mode::training).logits, inputs_.target))),
         program_(optimizer_.compile(loss_, {loss_})) {}

@@ -40,19 +40,20 @@ Selection select_slices(const Detector& detector, const StageSetting& setting, L
   const Split candidates =
       by_gland ? Split{with_gland(all.training), with_gland(all.validation)} : all;
   Progress progress("Choosing slices", candidates.training.size() + candidates.validation.size());
+  Selection selection{.region = by_gland ? Region::gland : Region::predicted_foreground};
   const auto with_region = [&](const std::vector<SliceRef>& slices) {
     std::vector<RatedSlice> rated;
     review_slices(detector, setting, loader, slices, [&](const SliceReview& review) {
       progress.advance();
-      if (!by_gland && std::ranges::max(review.predicted) == 0) return;
+      if (review.region.height == 0) return;
+      grow_to_hold({&review.region, 1}, selection.largest_region);
       rated.push_back(
           {review.slice, detector_loss({review.loss_sums.begin(), review.loss_sums.end()})});
     });
     return rated;
   };
 
-  Selection selection{{without_hardest(with_region(candidates.training))},
-                      by_gland ? Region::gland : Region::predicted_foreground};
+  selection.split.training = without_hardest(with_region(candidates.training));
   for (const RatedSlice& rated : with_region(candidates.validation)) {
     selection.split.validation.push_back(rated.slice);
   }
@@ -60,7 +61,7 @@ Selection select_slices(const Detector& detector, const StageSetting& setting, L
   progress.print(
       "Warning: the detector finds nothing in the training or in the validation cases, so whole "
       "slices are compared. For a useful model, give it more --detector-epochs or more cases.");
-  return {all, Region::whole_slice};
+  return {all, Region::whole_slice, {setting.slice.h, setting.slice.w}};
 }
 
 }  // namespace vqood

@@ -14,6 +14,8 @@ enum class Region : std::uint8_t { gland, predicted_foreground, whole_slice };
 struct Selection {
   Split split;
   Region region = Region::gland;
+  /// A size that holds the box around each slice's region.
+  Size largest_region;
 };
 
 /// The slices for the unsupervised stage: those with a region, less the hardest training slices.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/loader.hpp"
+#include "engine/compute.hpp"
 #include "engine/parameters.hpp"
 #include "train/recipe.hpp"
 
@@ -23,7 +24,7 @@ struct StageSetting {
   Task task;
   Recipe recipe;
   Shape slice;  ///< Of one padded input.
-  DType precision = DType::f32;
+  Compute compute;
   std::uint64_t seed = 0;
 
   [[nodiscard]] Shape batch_of(int slices) const { return {slices, slice.h, slice.w, slice.c}; }

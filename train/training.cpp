@@ -92,7 +92,7 @@ void run_training(const TrainingOptions& options) {
   const StageSetting setting{task,
                              recipe,
                              {1, cases.height, cases.width, task.input_channels()},
-                             compute.precision,
+                             compute,
                              options.seed};
   Loader loader(cohort, task, cases.height, cases.width, compute.reader_threads);
   spdlog::info("Until the run ends, its log is {}.", log.live_path().string());

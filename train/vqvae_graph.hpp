@@ -12,14 +12,16 @@ namespace vqood {
 struct VqVaeGraph {
   Graph graph;
   BatchInputs inputs;
+  /// Around the regions. The results hold only if none is larger than `largest_region`.
+  Tensor boxes;
   Reconstruction reconstruction;
   std::vector<LossTerm> terms;
 
   VqVaeGraph(const VqVae& vqvae, Mode mode, const Detector& detector, const StageSetting& setting,
-             Region region, int slices, Passes passes = {});
+             Region region, Size largest_region, int slices);
 
   [[nodiscard]] Tensor loss() const { return terms.front().per_slice; }
-  /// The terms, and each level's latents, indices and distances.
+  /// The boxes, the terms, and each level's latents, indices and distances.
   [[nodiscard]] Tensors outputs() const;
 };
 

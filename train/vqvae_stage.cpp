@@ -1,8 +1,11 @@
 #include "train/vqvae_stage.hpp"
 
 #include <cmath>
+#include <functional>
 #include <numeric>
+#include <optional>
 
+#include "engine/ops/region.hpp"
 #include "engine/optimizer.hpp"
 #include "train/code_usage.hpp"
 #include "train/sampling.hpp"
@@ -15,21 +18,32 @@ namespace {
 /// Codes that no latent chose in this many steps start again from a latent.
 constexpr int restart_interval = 20;
 
+struct Compiled {
+  VqVaeGraph graph;
+  Program program;
+
+  Compiled(const std::function<VqVaeGraph()>& record,
+           const std::function<Program(VqVaeGraph&)>& compile)
+      : graph(record()), program(compile(graph)) {}
+};
+
 /// The loss terms and the codes in use, over some runs of one program.
 class Tally {
  public:
-  Tally(const VqVaeGraph& graph, int codes)
-      : graph_(&graph), sums_(graph.terms.size()), usage_{CodeUsage(codes), CodeUsage(codes)} {}
+  explicit Tally(int codes) : usage_{CodeUsage(codes), CodeUsage(codes)} {}
 
   /// Counts the first `slices` of the last run.
-  void add(const Program& program, int slices) {
+  void add(const Compiled& compiled, int slices) {
+    const auto& [graph, program] = compiled;
+    sums_.resize(graph.terms.size());
     for (std::size_t i = 0; i < sums_.size(); ++i) {
-      const std::vector<float> values = program.read(graph_->terms[i].per_slice);
-      sums_[i] = std::accumulate(values.begin(), values.begin() + slices, sums_[i]);
+      const std::vector<float> values = program.read(graph.terms[i].per_slice);
+      sums_[i] = {std::string(graph.terms[i].name),
+                  std::accumulate(values.begin(), values.begin() + slices, sums_[i].value)};
     }
     slices_ += slices;
     for (std::size_t level = 0; level < usage_.size(); ++level) {
-      const Tensor indices = graph_->reconstruction.levels[level].indices;
+      const Tensor indices = graph.reconstruction.levels[level].indices;
       usage_[level].add(
           slices_of(program.read<std::int32_t>(indices), indices.shape().n, 0, slices));
     }
@@ -37,10 +51,8 @@ class Tally {
 
   /// The terms' means since the last call, and the codes used since their last restart.
   Metrics take_metrics() {
-    Metrics metrics;
-    for (std::size_t i = 0; i < sums_.size(); ++i) {
-      metrics.push_back({std::string(graph_->terms[i].name), std::exchange(sums_[i], 0) / slices_});
-    }
+    Metrics metrics = std::exchange(sums_, {});
+    for (Metric& metric : metrics) metric.value /= slices_;
     slices_ = 0;
     for (std::size_t level = 0; level < usage_.size(); ++level) {
       metrics.push_back({std::string("codes_") + level_names[level], usage_[level].count()});
@@ -51,8 +63,7 @@ class Tally {
   CodeUsage& usage(std::size_t level) { return usage_.at(level); }
 
  private:
-  const VqVaeGraph* graph_;
-  std::vector<double> sums_;
+  Metrics sums_;
   int slices_ = 0;
   std::array<CodeUsage, level_names.size()> usage_;
 };
@@ -67,9 +78,7 @@ class VqVaeStage final : public Stage {
         schedule_(setting.recipe.vqvae),
         selection_(std::move(selection)),
         optimizer_(vqvae.parameters(), schedule_.weight_decay),
-        graph_(vqvae, Mode::training, detector, setting, selection_.region, schedule_.batch),
-        program_(optimizer_.compile(graph_.loss(), graph_.outputs())),
-        tally_(graph_, vqvae.size().codes) {}
+        tally_(vqvae.size().codes) {}
 
   [[nodiscard]] std::string name() const override { return "vqvae"; }
   [[nodiscard]] int epochs() const override { return schedule_.epochs; }
@@ -90,15 +99,14 @@ class VqVaeStage final : public Stage {
   }
 
   Metrics step(const Batch& batch, double rate) override {
-    graph_.inputs.write(program_, batch);
     // The top level first, since the bottom's latents depend on its codes.
     for (std::size_t level = 0; steps_ == 0 && level < level_names.size(); ++level) {
-      program_.run();
+      run(training_, Mode::training, batch);
       restart_unused_codes(level);
     }
-    program_.run();
+    run(training_, Mode::training, batch);
     optimizer_.step(rate);
-    tally_.add(program_, batch.slices);
+    tally_.add(*training_, batch.slices);
     Metrics metrics = tally_.take_metrics();
     if (++steps_ % restart_interval == 0) {
       for (std::size_t level = 0; level < level_names.size(); ++level) restart_unused_codes(level);
@@ -107,27 +115,48 @@ class VqVaeStage final : public Stage {
   }
 
   Metrics validate(Loader& loader) override {
-    Device& device = parameters().device();
-    const int batch = efficient_batch(device, setting_.slice).n;
+    const int batch = efficient_batch(parameters().device(), setting_.slice).n;
     const Pass pass{thin_out(selection_.split.validation, setting_.epoch_slices()), batch};
     loader.start(pass);
-    VqVaeGraph graph(*vqvae_, Mode::frozen, *detector_, setting_, selection_.region, batch);
-    Program program(device, graph.graph, graph.outputs());
-    Tally tally(graph, vqvae_->size().codes);
+    std::optional<Compiled> frozen;
+    Tally tally(vqvae_->size().codes);
     for (auto left = std::ssize(pass.slices); const Batch* next = loader.next(); left -= batch) {
-      graph.inputs.write(program, *next);
-      program.run();
-      tally.add(program, static_cast<int>(std::min<std::ptrdiff_t>(left, batch)));
+      run(frozen, Mode::frozen, *next);
+      tally.add(*frozen, static_cast<int>(std::min<std::ptrdiff_t>(left, batch)));
     }
     return tally.take_metrics();
   }
 
  private:
+  /// Compiles at the first run. A predicted region can outgrow what was foreseen, by rounding
+  /// alone; then it compiles again, and repeats the run.
+  void run(std::optional<Compiled>& compiled, Mode mode, const Batch& batch) {
+    if (!compiled) {
+      compiled.emplace(
+          [&] {
+            return VqVaeGraph(*vqvae_, mode, *detector_, setting_, selection_.region,
+                              selection_.largest_region, batch.slices);
+          },
+          [&](VqVaeGraph& graph) {
+            return mode == Mode::training
+                       ? optimizer_.compile(graph.loss(), graph.outputs())
+                       : Program(parameters().device(), graph.graph, graph.outputs());
+          });
+    }
+    auto& [graph, program] = *compiled;
+    graph.inputs.write(program, batch);
+    program.run();
+    if (!grow_to_hold(program.read<Box>(graph.boxes), selection_.largest_region)) return;
+    training_.reset();
+    compiled.reset();
+    run(compiled, mode, batch);
+  }
+
   void restart_unused_codes(std::size_t level) {
     Random random{setting_.seed, 'r', steps_, level};
     const std::vector<int> codes = tally_.usage(level).take_unused();
     const auto latents =
-        draw_latents(program_, graph_.reconstruction.levels[level], codes.size(), random);
+        draw_latents(training_->program, training_->graph.reconstruction.levels[level], codes.size(), random);
     for (std::size_t i = 0; i < codes.size(); ++i) {
       optimizer_.restart_row(codebook_name(level), codes[i], latents[i]);
     }
@@ -139,8 +168,7 @@ class VqVaeStage final : public Stage {
   Schedule schedule_;
   Selection selection_;
   Optimizer optimizer_;
-  VqVaeGraph graph_;
-  Program program_;
+  std::optional<Compiled> training_;
   Tally tally_;
   std::uint64_t steps_ = 0;
 };

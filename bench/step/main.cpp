@@ -20,10 +20,16 @@ struct Options {
   std::string preset = "paper";
   int batch = 8;
   double seconds = 4;
+  std::vector<std::string> without;
   bool profile = false;
   bool json = false;
   ComputeOptions compute;
 };
+
+const std::map<std::string, bool Passes::*> pass_names{
+    {"fold-norms", &Passes::fold_norms},         {"compose-layers", &Passes::compose_layers},
+    {"look-up-codes", &Passes::look_up_codes},   {"crop-to-region", &Passes::crop_to_region},
+    {"fuse-epilogues", &Passes::fuse_epilogues}};
 
 /// Does the work once, and says on how many slices.
 using Work = std::function<int()>;
@@ -43,12 +49,12 @@ Batch first_batch(const Cohort& cohort, const Task& task, int size) {
   return *loader.next();
 }
 
-Work training_step(const Options& options, const Cohort& cohort, Model& model, DType precision) {
+Work training_step(const Options& options, const Cohort& cohort, Model& model, const Compute& compute) {
   const Batch batch = first_batch(cohort, model.task, options.batch);
   StageSetting setting{model.task,
                        presets().at(options.preset),
                        {1, batch.height, batch.width, batch.channels},
-                       precision};
+                       compute};
   setting.recipe.detector.batch = setting.recipe.vqvae.batch = options.batch;
   const Region region =
       model.task.kind == TaskKind::lesion ? Region::gland : Region::predicted_foreground;
@@ -62,8 +68,8 @@ Work training_step(const Options& options, const Cohort& cohort, Model& model, D
   };
 }
 
-Work scoring(const Cohort& cohort, const Model& model, DType precision) {
-  return [scorer = std::make_shared<Scorer>(model, precision),
+Work scoring(const Cohort& cohort, const Model& model, const Compute& compute) {
+  return [scorer = std::make_shared<Scorer>(model, compute),
           scan = read_case(cohort, cohort.case_ids().front(), model.task)] {
     scorer->score(scan);
     return scan.slices.slices;
@@ -71,7 +77,8 @@ Work scoring(const Cohort& cohort, const Model& model, DType precision) {
 }
 
 void run(const Options& options) {
-  const Compute compute = open_compute(options.compute);
+  Compute compute = open_compute(options.compute);
+  for (const std::string& name : options.without) compute.passes.*pass_names.at(name) = false;
   ProfilingDevice profiler(compute.device);
   Device& device = options.profile ? profiler : *compute.device;
   const Cohort cohort(options.cohort);
@@ -82,8 +89,8 @@ void run(const Options& options) {
   model.detector.parameters().initialize(0);
   model.vqvae.parameters().initialize(0);
   const Work work = options.work == "score"
-                        ? scoring(cohort, model, compute.precision)
-                        : training_step(options, cohort, model, compute.precision);
+                        ? scoring(cohort, model, compute)
+                        : training_step(options, cohort, model, compute);
   work();
   profiler.forget();
 
@@ -112,6 +119,9 @@ int main(int argc, char** argv) {
   app.add_option("--preset", options.preset)->check(CLI::IsMember(presets()));
   app.add_option("--batch", options.batch, "Of a training step")->check(CLI::Range(1, 1024));
   app.add_option("--seconds", options.seconds, "How long to time")->check(CLI::PositiveNumber);
+  app.add_option("--without", options.without, "Passes to switch off")
+      ->check(CLI::IsMember(pass_names))
+      ->delimiter(',');
   auto* json = app.add_flag("--json", options.json, "Print JSON");
   app.add_flag("--profile", options.profile, "Print the time of each call")->excludes(json);
   options.compute.add_to(app);

@@ -30,12 +30,13 @@ void cast_backward(const Cast& call, Gradients& gradients) {
 }
 
 void concat_backward(const Concat& call, Gradients& gradients) {
-  const Tensor dy = gradients.of(call.y);
-  for (const auto& [part, first] : {std::pair(call.left, 0), {call.right, call.left.shape.c}}) {
-    const Tensor dpart = like(part);
-    dy.graph().add({SliceChannels{dy, first, dpart}});
-    gradients.add(part, dpart);
-  }
+  const auto [dleft, dright] = split(gradients.of(call.y), call.left.shape.c);
+  gradients.add(call.left, dleft);
+  gradients.add(call.right, dright);
+}
+
+void swap_backward(const SwapOuterAxes& call, Gradients& gradients) {
+  gradients.add(call.x, swap_outer_axes(gradients.of(call.y)));
 }
 
 void max_pool_backward(const MaxPool& call, Gradients& gradients) {
@@ -73,6 +74,32 @@ Tensor concat(Tensor left, Tensor right) {
   const Shape shape = left.shape().with_channels(left.shape().c + right.shape().c);
   const Tensor y = left.graph().temporary(shape, left.dtype());
   y.graph().add(Concat{left, right, y}, concat_backward);
+  return y;
+}
+
+std::pair<Tensor, Tensor> split(Tensor x, int left_channels) {
+  Graph& graph = x.graph();
+  const Tensor left = graph.temporary(x.shape().with_channels(left_channels), x.dtype());
+  const Tensor right =
+      graph.temporary(x.shape().with_channels(x.shape().c - left_channels), x.dtype());
+  graph.add({SliceChannels{x, 0, left}, [=](const Call&, Gradients& gradients) {
+               require(static_cast<bool>(gradients.of(right)), "Half of a split has no gradient.");
+               gradients.add(x, concat(gradients.of(left), gradients.of(right)));
+             }});
+  graph.add({SliceChannels{x, left_channels, right}});
+  return {left, right};
+}
+
+Tensor swap_outer_axes(Tensor x) {
+  const auto [n, h, w, c] = x.shape();
+  const Tensor y = x.graph().temporary({c, h, w, n});
+  y.graph().add(SwapOuterAxes{x, y}, swap_backward);
+  return y;
+}
+
+Tensor stop_gradient(Tensor x, DType dtype) {
+  const Tensor y = x.graph().temporary(x.shape(), dtype);
+  y.graph().add({x.dtype() == dtype ? Call(Pointwise{.x = x, .y = y}) : Call(Cast{x, y})});
   return y;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "engine/graph.hpp"
 
 namespace vqood {
@@ -11,6 +13,12 @@ Tensor relu(Tensor x);
 Tensor cast(Tensor x, DType dtype);
 /// Along the channels.
 Tensor concat(Tensor left, Tensor right);
+/// Undoes a concat whose left side had so many channels.
+std::pair<Tensor, Tensor> split(Tensor x, int left_channels);
+/// From [n,h,w,c] to [c,h,w,n], in f32.
+Tensor swap_outer_axes(Tensor x);
+/// A copy of x in `dtype`, through which no gradient passes.
+Tensor stop_gradient(Tensor x, DType dtype);
 /// 2x2, with stride 2.
 Tensor max_pool(Tensor x);
 

@@ -14,10 +14,7 @@ void add_parameter_gradients(const ConvOperands& call, Tensor x, Tensor dy, Grad
   const Tensor dweight = like(call.weight);
   x.graph().add({ConvWeightGrad{call.geometry, x, dy, dweight}});
   gradients.add(call.weight, dweight);
-  if (!call.bias) return;
-  const Tensor dbias = like(call.bias);
-  x.graph().add({ChannelSum{gradients.of(call.result), dbias}});
-  gradients.add(call.bias, dbias);
+  add_bias_gradient(call.bias, gradients.of(call.result), gradients);
 }
 
 void conv_backward(const Conv& call, Gradients& gradients) {
@@ -69,6 +66,13 @@ Tensor conv_transpose(Tensor x, Tensor weight, Tensor bias, ConvGeometry geometr
       operands(x, weight, bias, geometry, {n, grow(h, kernel.h), grow(w, kernel.w), kernel.c})};
   x.graph().add(call, conv_transpose_backward);
   return call.result;
+}
+
+void add_bias_gradient(Tensor bias, Tensor dresult, Gradients& gradients) {
+  if (!bias) return;
+  const Tensor dbias = like(bias);
+  bias.graph().add({ChannelSum{dresult, dbias}});
+  gradients.add(bias, dbias);
 }
 
 }  // namespace vqood

@@ -11,4 +11,7 @@ Tensor conv(Tensor x, Tensor weight, Tensor bias, ConvGeometry geometry);
 /// The weight is [input channels, height, width, output channels].
 Tensor conv_transpose(Tensor x, Tensor weight, Tensor bias, ConvGeometry geometry);
 
+/// Records the gradient of a layer's bias, if it has one.
+void add_bias_gradient(Tensor bias, Tensor dresult, Gradients& gradients);
+
 }  // namespace vqood

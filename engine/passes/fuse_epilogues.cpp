@@ -21,12 +21,16 @@ bool absorb(Pointwise& call, const Pointwise& tail) {
   return !std::exchange(call.gate, tail.gate) && extend(call.epilogue, tail.epilogue);
 }
 
-bool absorb(std::derived_from<ConvOperands> auto& call, const Pointwise& tail) {
+template <class Product>
+  requires std::derived_from<Product, ConvOperands> || std::same_as<Product, ConvLookup>
+bool absorb(Product& call, const Pointwise& tail) {
   call.result = tail.y;
   return !tail.gate && extend(call.epilogue, tail.epilogue);
 }
 
-bool absorb(Normalize& call, const Pointwise& tail) {
+template <class Map>
+  requires std::same_as<Map, Normalize> || std::same_as<Map, Crop>
+bool absorb(Map& call, const Pointwise& tail) {
   call.y = tail.y;
   return !tail.gate && extend(call.epilogue, tail.epilogue);
 }
@@ -56,6 +60,7 @@ void fuse_epilogues(Graph& graph, const Tensors& outputs) {
   const auto fuse = [&](const Pointwise& tail) {
     const Tensor x = tail.x;
     if (x->storage != Storage::temporary || uses[x->id] != 1 || !x->producer) return false;
+    if (x.shape() != x->shape) return false;
     const std::optional<Call> call = fused(graph.nodes()[*x->producer].call, tail);
     if (call) graph.add({*call});
     return call.has_value();

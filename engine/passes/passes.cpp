@@ -4,8 +4,16 @@
 
 namespace vqood {
 
-void simplify(Graph& graph) {
-  if (graph.passes().fold_norms) fold_norms(graph);
+void simplify(Graph& graph, const Tensors& outputs) {
+  if (graph.mark_simplified()) return;
+  const Passes& passes = graph.passes();
+  if (passes.fold_norms) fold_norms(graph);
+  split_convolutions(graph);
+  if (passes.compose_layers) compose_layers(graph);
+  if (passes.look_up_codes) look_up_codes(graph);
+  // Uses that are dead would seem to need whole maps.
+  prune(graph, outputs);
+  if (passes.crop_to_region && graph.region_bound()) crop_to_region(graph, outputs);
 }
 
 void finalize(Graph& graph, const Tensors& outputs) {

@@ -5,14 +5,30 @@
 namespace vqood {
 
 /// The passes that change the algebra. They run before differentiation, so that the backward pass
-/// gains too; running them again changes nothing.
-void simplify(Graph& graph);
+/// gains too, and only once on a graph.
+void simplify(Graph& graph, const Tensors& outputs);
 
-/// The passes that come last, once it is known which tensors are wanted.
+/// The passes that come last.
 void finalize(Graph& graph, const Tensors& outputs);
 
 /// Folds a frozen batch norm into the frozen convolution before it.
 void fold_norms(Graph& graph);
+
+/// Splits a convolution of a concatenation in two, where another pass then gains on a part.
+void split_convolutions(Graph& graph);
+
+/// Makes one layer of a transposed convolution and the 1x1 convolution that follows it.
+void compose_layers(Graph& graph);
+/// Whether it would, if `conv` read `source`.
+bool gains_by_composing(Tensor source, const kernels::Conv& conv);
+
+/// Turns convolutions of a quantized map into look-ups in a table of the codes' products.
+void look_up_codes(Graph& graph);
+/// Whether it would, for one that reads `source`.
+bool gains_by_looking_up(Tensor source, Tensor weight);
+
+/// Computes in a window around the graph's bounded region whatever only masked distances read.
+void crop_to_region(Graph& graph, const Tensors& outputs);
 
 /// Drops the nodes on which neither an output nor any state depends.
 void prune(Graph& graph, const Tensors& outputs);

@@ -5,6 +5,7 @@
 #include "data/case.hpp"
 #include "engine/compute.hpp"
 #include "engine/ops/losses.hpp"
+#include "engine/ops/region.hpp"
 #include "engine/optimizer.hpp"
 #include "infer/model.hpp"
 #include "models/safetensors.hpp"
@@ -80,8 +81,14 @@ void run(const Options& options) {
   // The VQ-VAE2 first, while the detector is still as it was saved.
   const Region region =
       model.task.kind == TaskKind::lesion ? Region::gland : Region::predicted_foreground;
-  VqVaeGraph vqvae(model.vqvae, Mode::training, model.detector, setting, region, options.slices);
-  std::map<std::string, Tensor> named{{"image", vqvae.reconstruction.image},
+  Size largest_region{batch.height, batch.width};
+  if (region == Region::gland) {
+    largest_region = {};
+    grow_to_hold(boxes_around(batch.gland, {batch.height, batch.width}), largest_region);
+  }
+  VqVaeGraph vqvae(model.vqvae, Mode::training, model.detector, setting, region, largest_region,
+ options.slices);
+  std::map<std::string, Tensor> named{{"boxes", vqvae.boxes}, {"image", vqvae.reconstruction.image},
                                       {"top", vqvae.reconstruction.levels[0].indices},
                                       {"bottom", vqvae.reconstruction.levels[1].indices}};
   for (const LossTerm& term : vqvae.terms) named.emplace(term.name, term.per_slice);

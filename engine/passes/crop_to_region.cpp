@@ -1,0 +1,184 @@
+// A masked distance reads only the pixels in the region. Going back from it, a 3x3 convolution
+// needs one more ring of pixels, and so on. Layers whose result is needed only there run on one
+// window for each scale, which holds the widest ring. They pad the window with zeros as they would
+// the image: that is right at the image's border, and elsewhere spoils only pixels that nobody
+// needs and that get no gradient.
+
+#include <algorithm>
+#include <map>
+
+#include "engine/ops/region.hpp"
+#include "engine/passes/passes.hpp"
+#include "kernels/operands.hpp"
+#include "support/error.hpp"
+
+namespace vqood {
+
+using namespace kernels;
+
+namespace {
+
+/// The margin of a map that is needed whole.
+constexpr int everywhere = 1 << 20;
+
+/// How a call's result depends on nearby pixels of its sources.
+struct Locality {
+  std::vector<View*> sources;
+  View* result = nullptr;
+  int reach = 0;
+  /// How many times larger the result is.
+  int zoom = 1;
+};
+
+std::optional<Locality> locality_of(Call& call) {
+  if (auto* c = std::get_if<Pointwise>(&call)) return Locality{operands_of(call).reads, &c->y};
+  if (auto* c = std::get_if<Concat>(&call)) return Locality{{&c->left, &c->right}, &c->y};
+  if (auto* c = std::get_if<Conv>(&call)) {
+    const int taps = 2 * c->geometry.pad + 1;
+    if (c->geometry.stride == 1 && c->weight.shape.h == taps && c->weight.shape.w == taps) {
+      return Locality{{&c->source}, &c->result, c->geometry.pad};
+    }
+  }
+  if (auto* c = std::get_if<ConvTranspose>(&call)) {
+    const int taps = c->geometry.stride;
+    if (c->geometry.pad == 0 && c->weight.shape.h == taps && c->weight.shape.w == taps) {
+      return Locality{{&c->source}, &c->result, 0, taps};
+    }
+  }
+  return std::nullopt;
+}
+
+class RegionCropper {
+ public:
+  explicit RegionCropper(Graph& graph) : graph_(&graph), bound_(graph.region_bound().value()) {}
+
+  void find_margins(const Tensors& outputs) {
+    for (const Tensor output : outputs) need(output, everywhere);
+    for (std::size_t i = graph_->nodes().size(); i-- > 0;) {
+      const Node& node = graph_->nodes()[i];
+      Call call = node.call;
+      // No window can be placed before the boxes are known.
+      if (i <= bound_.boxes->producer) {
+        for (const Tensor result : node.writes()) need(result, everywhere);
+      }
+      if (auto* distance = distance_in_region(call)) {
+        for (const FeatureBlock& block : blocks_of(*distance)) {
+          for (const Tensor map : {block.reference, block.features, block.mask}) need(map, 0);
+        }
+      } else if (const std::optional<Locality> local = croppable(call)) {
+        const int margin = (margins_[Tensor(*local->result)->id] + local->zoom - 1) / local->zoom;
+        for (const View* source : local->sources) need(*source, margin + local->reach);
+      } else {
+        for (const Tensor operand : node.reads()) need(operand, everywhere);
+      }
+    }
+  }
+
+  /// Records the node's windowed form, if it has one.
+  bool replace(const Node& node) {
+    Node cropped = node;
+    if (auto* distance = distance_in_region(cropped.call)) {
+      for (FeatureBlock& block : blocks_of(*distance)) {
+        block = {in_window(block.reference), in_window(block.features), in_window(block.mask)};
+      }
+    } else if (const std::optional<Locality> local = croppable(cropped.call)) {
+      const Tensor result = *local->result;
+      Window window = window_for(*local->sources.front()).window;
+      if (window != Window()) window.zoom = local->zoom;
+      for (View* source : local->sources) *source = in_window(*source);
+      const auto [n, h, w, c] = local->sources.front()->shape;
+      *local->result = graph_->temporary(
+          {n, h * local->zoom, w * local->zoom, result.shape().c}, result.dtype());
+      placed_[result->id] = {*local->result, window};
+    } else {
+      return false;
+    }
+    graph_->add(cropped);
+    return true;
+  }
+
+ private:
+  struct Placed {
+    Tensor tensor;
+    Window window;
+  };
+  struct Frame {
+    Window window;
+    Size size;
+  };
+
+  static std::span<FeatureBlock> blocks_of(FeatureDistance& distance) {
+    return std::span(distance.operands.blocks).first(distance.operands.count);
+  }
+
+  [[nodiscard]] int scale_of(Tensor map) const { return bound_.region.shape().h / map.shape().h; }
+
+  [[nodiscard]] bool is_pooled_region(Tensor mask) const {
+    while (const std::optional<MaxPool> pool = graph_->producer<MaxPool>(mask)) mask = pool->x;
+    return mask == bound_.region;
+  }
+
+  FeatureDistance* distance_in_region(Call& call) const {
+    auto* distance = std::get_if<FeatureDistance>(&call);
+    const auto in_region = [&](const FeatureBlock& block) { return is_pooled_region(block.mask); };
+    return distance && std::ranges::all_of(blocks_of(*distance), in_region) ? distance : nullptr;
+  }
+
+  std::optional<Locality> croppable(Call& call) const {
+    const std::optional<Locality> local = locality_of(call);
+    if (!local) return std::nullopt;
+    const auto margin = margins_.find(Tensor(*local->result)->id);
+    return margin != margins_.end() && margin->second < everywhere ? local : std::nullopt;
+  }
+
+  void need(Tensor map, int margin) {
+    // A reshaped tensor's pixels are not those that its producer knows.
+    if (map.shape() != map->shape) margin = everywhere;
+    margins_[map->id] = std::max(margins_[map->id], margin);
+    if (margin == everywhere) return;
+    int& widest = margin_by_scale_[scale_of(map)];
+    widest = std::max(widest, margin);
+  }
+
+  [[nodiscard]] Frame window_for(Tensor map) const {
+    const int scale = scale_of(map);
+    const int margin = margin_by_scale_.at(scale);
+    const auto length = [&](int box, int whole) {
+      // A box that does not start on a coarse pixel's edge touches one more.
+      const int touched = (std::max(box, 1) + 2 * scale - 2) / scale;
+      // The start is rounded down to an even number, and the length up.
+      return std::min((touched + 2 * margin + 2) / 2 * 2, whole);
+    };
+    const Shape& whole = map.shape();
+    const Size size{length(bound_.size.height, whole.h), length(bound_.size.width, whole.w)};
+    if (size.height == whole.h && size.width == whole.w) return {{}, size};
+    return {{scale, margin, whole.h - size.height, whole.w - size.width}, size};
+  }
+
+  /// The window of a map at its scale, cut from the whole map or from the form that replaced it.
+  Tensor in_window(Tensor map) {
+    const Frame frame = window_for(map);
+    Placed& placed = placed_.try_emplace(map->id, Placed{map, {}}).first->second;
+    placed = {crop(placed.tensor, bound_.boxes, placed.window, frame.window, frame.size),
+              frame.window};
+    return placed.tensor;
+  }
+
+  Graph* graph_;
+  RegionBound bound_;
+  std::map<int, int> margins_;
+  std::map<int, int> margin_by_scale_;
+  std::map<int, Placed> placed_;
+};
+
+}  // namespace
+
+void crop_to_region(Graph& graph, const Tensors& outputs) {
+  require(graph.region_bound()->boxes->producer.has_value(),
+          "The boxes of a bounded region must be among the outputs, to be checked.");
+  RegionCropper cropper(graph);
+  cropper.find_margins(outputs);
+  graph.rewrite([&](const Node& node) { return cropper.replace(node); });
+}
+
+}  // namespace vqood
