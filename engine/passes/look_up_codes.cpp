@@ -22,15 +22,16 @@ Tensor table_of(Tensor codebook, const ConvOperands& layer, bool transposed) {
 void record_lookup(const Quantize& source, const ConvOperands& layer, bool transposed) {
   const Tensor table = table_of(source.codebook, layer, transposed);
   const Lookup lookup{layer.geometry, transposed, source.indices};
+  const Tensor latents = table.graph().producer<NearestCodes>(source.indices).value().z;
   const auto backward = [=](const Call&, Gradients& gradients) {
     const Tensor dresult = gradients.of(layer.result);
     const Tensor dtable = like(table);
     table.graph().add({ConvLookupGrad{lookup, dresult, dtable}});
     gradients.add(table, dtable);
     add_bias_gradient(layer.bias, dresult, gradients);
-    // The quantized map is never made, but its gradient is still wanted, for the latents.
+    // The quantized map is never made, so its gradient goes straight through here.
     const auto adjoint = transposed ? conv : conv_transpose;
-    gradients.add(layer.source, adjoint(dresult, layer.weight, {}, layer.geometry));
+    gradients.add(latents, adjoint(dresult, layer.weight, {}, layer.geometry));
   };
   table.graph().add({ConvLookup{lookup, table, layer.bias, {}, layer.result}, backward});
 }

@@ -125,7 +125,8 @@ TEST_CASE("each pass changes the program, and not its results") {
       int index = 0;
       for (const auto pass : {&Passes::fold_norms, &Passes::compose_layers, &Passes::look_up_codes,
                               &Passes::crop_to_region, &Passes::fuse_epilogues}) {
-        INFO("pass ", index++, " on ", device->description());
+        ++index;
+        INFO("pass ", index, " on ", device->description());
         const Outcome outcome = networks.step(batch, mode, only(pass));
         CHECK(outcome.calls != plain.calls);
         CHECK((std::ranges::count(outcome.calls, "crop") > 0) == (pass == &Passes::crop_to_region));
