@@ -9,10 +9,10 @@ namespace vqood {
 
 namespace {
 
-constexpr float most_angle = 10 * std::numbers::pi_v<float> / 180;
-constexpr float most_zoom = 0.1F;
-constexpr float most_shift = 0.05F;
-constexpr ToneCurve most_tone{.gain = 0.1F, .bend = 0.25F};  // Gammas of about 0.85 to 1.2.
+constexpr float most_angle = 15 * std::numbers::pi_v<float> / 180;
+constexpr float most_zoom = 0.3F;
+constexpr float most_shift = 0.1F;
+constexpr ToneCurve most_tone{.gain = 0.25F, .bend = 0.5F};  // Gammas of about 0.7 to 1.5.
 constexpr float adc_tone_share = 0.25F;                      // ADC is a physical quantity.
 
 /// Where a coordinate falls between two neighbouring pixels of an axis.

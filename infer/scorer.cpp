@@ -188,7 +188,8 @@ class Scorer::Programs {
   ComparisonQueue queue_;
 };
 
-Scorer::Scorer(const Model& model, Compute compute) : model_(&model), compute_(std::move(compute)) {}
+Scorer::Scorer(const Model& model, Compute compute)
+    : model_(&model), compute_(std::move(compute)) {}
 
 Scorer::~Scorer() = default;
 

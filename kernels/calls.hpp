@@ -250,14 +250,15 @@ struct BoundingBoxes {
 };
 
 /// Along each axis of a feature map, a window starts at the box's start / scale - margin, kept
-/// within [0, last], times zoom. Below `last` that is first rounded down to an even number, so that
-/// a tiled convolution rounds as it would on the whole map. As it stands, a Window is the whole map.
+/// within [0, last]. Below `last` that is rounded down to an even number, so that a tiled
+/// convolution rounds as it would on the whole map. As it stands, a Window is the whole map.
 struct Window {
   int scale = 1;
   int margin = 0;
   int last_row = 0;
   int last_column = 0;
-  int zoom = 1;
+  /// It starts half as far in: the same place, in a map of half the size.
+  bool halved = false;
 
   bool operator==(const Window&) const = default;
 };
@@ -354,10 +355,11 @@ struct Adam {
 };
 
 using Call =
-    std::variant<Pointwise, Cast, Concat, SliceChannels, SwapOuterAxes, ChannelSum, MaxPool, MaxPoolGrad, Conv,
-                 ConvTranspose, ConvWeightGrad, BatchStatistics, Normalize, NormalizeParameterGrad,
-                 NormalizeInputGrad, FoldNorm, NearestCodes, Quantize, QuantizeGrad, CodeLosses,
-                 CodeLossesGrad, ConvLookup, ConvLookupGrad, BoundingBoxes, Crop, FeatureDistance, FeatureDistanceGrad, SegmentationSums,
+    std::variant<Pointwise, Cast, Concat, SliceChannels, SwapOuterAxes, ChannelSum, MaxPool,
+                 MaxPoolGrad, Conv, ConvTranspose, ConvWeightGrad, BatchStatistics, Normalize,
+                 NormalizeParameterGrad, NormalizeInputGrad, FoldNorm, NearestCodes, Quantize,
+                 QuantizeGrad, CodeLosses, CodeLossesGrad, ConvLookup, ConvLookupGrad,
+                 BoundingBoxes, Crop, FeatureDistance, FeatureDistanceGrad, SegmentationSums,
                  SegmentationSumsGrad, SegmentationLoss, SegmentationLossGrad, Predict, Adam>;
 
 }  // namespace vqood::kernels

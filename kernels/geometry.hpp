@@ -39,7 +39,8 @@ VQOOD_HOST_DEVICE inline std::int64_t across_tap(const ConvGeometry& geometry, b
     const int strides = position + geometry.pad - tap;
     return strides % geometry.stride == 0 ? strides / geometry.stride : -1;
   };
-  return index_of(other, {pixel.slice, across(pixel.row, tap_row), across(pixel.column, tap_column)});
+  return index_of(other,
+                  {pixel.slice, across(pixel.row, tap_row), across(pixel.column, tap_column)});
 }
 
 /// The first and last row and column of some pixels; as it stands, of none.
@@ -57,7 +58,8 @@ struct Bounds {
   }
 
   VQOOD_HOST_DEVICE void store(const View& boxes, std::int64_t slice) const {
-    boxes.as<Box>()[slice] = bottom < 0 ? Box{} : Box{top, left, bottom - top + 1, right - left + 1};
+    boxes.as<Box>()[slice] =
+        bottom < 0 ? Box{} : Box{top, left, bottom - top + 1, right - left + 1};
   }
 };
 
@@ -67,7 +69,8 @@ VQOOD_HOST_DEVICE inline int window_start(const Window& window, const View& boxe
   const Box& box = boxes.as<Box>()[slice];
   const int wanted = (axis == 0 ? box.top : box.left) / window.scale - window.margin;
   const int last = axis == 0 ? window.last_row : window.last_column;
-  return window.zoom * (wanted < 0 ? 0 : (wanted < last ? wanted / 2 * 2 : last));
+  if (wanted < 0) return 0;
+  return (wanted < last ? wanted / 2 * 2 : last) / (window.halved ? 2 : 1);
 }
 
 /// Where a pixel of y lies in x's window, or beyond it.

@@ -28,8 +28,8 @@ void review_slices(const Detector& detector, const StageSetting& setting, Loader
     const std::vector<Box> boxes = boxes_around(
         batch->gland.empty() ? program.read(foreground) : batch->gland, {shape.h, shape.w});
     for (int i = 0; i < shape.n && slice != slices.end(); ++i) {
-      visit({*slice++, boxes[i], slices_of(all_sums, shape.n, i), slices_of(all_classes, shape.n, i),
-             slices_of(batch->target, shape.n, i)});
+      visit({*slice++, boxes[i], slices_of(all_sums, shape.n, i),
+             slices_of(all_classes, shape.n, i), slices_of(batch->target, shape.n, i)});
     }
   }
 }

@@ -13,7 +13,7 @@ namespace vqood {
 /// What the detector made of one slice.
 struct SliceReview {
   SliceRef slice;
-  Box region;  ///< Around the gland, or else the predicted foreground.
+  Box region;                        ///< Around the gland, or else the predicted foreground.
   std::span<const float> loss_sums;  ///< They add up over slices.
   std::span<const std::int32_t> predicted;
   std::span<const std::int32_t> truth;

@@ -89,11 +89,8 @@ void run_training(const TrainingOptions& options) {
   const Survey cases = survey(cohort, task, options.seed);
   const Split split{cases.training, cases.validation};
   const Recipe& recipe = options.recipe;
-  const StageSetting setting{task,
-                             recipe,
-                             {1, cases.height, cases.width, task.input_channels()},
-                             compute,
-                             options.seed};
+  const StageSetting setting{
+      task, recipe, {1, cases.height, cases.width, task.input_channels()}, compute, options.seed};
   Loader loader(cohort, task, cases.height, cases.width, compute.reader_threads);
   spdlog::info("Until the run ends, its log is {}.", log.live_path().string());
 

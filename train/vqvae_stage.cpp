@@ -155,8 +155,8 @@ class VqVaeStage final : public Stage {
   void restart_unused_codes(std::size_t level) {
     Random random{setting_.seed, 'r', steps_, level};
     const std::vector<int> codes = tally_.usage(level).take_unused();
-    const auto latents =
-        draw_latents(training_->program, training_->graph.reconstruction.levels[level], codes.size(), random);
+    const auto latents = draw_latents(
+        training_->program, training_->graph.reconstruction.levels[level], codes.size(), random);
     for (std::size_t i = 0; i < codes.size(); ++i) {
       optimizer_.restart_row(codebook_name(level), codes[i], latents[i]);
     }

@@ -26,10 +26,11 @@ struct Options {
   ComputeOptions compute;
 };
 
-const std::map<std::string, bool Passes::*> pass_names{
-    {"fold-norms", &Passes::fold_norms},         {"compose-layers", &Passes::compose_layers},
-    {"look-up-codes", &Passes::look_up_codes},   {"crop-to-region", &Passes::crop_to_region},
-    {"fuse-epilogues", &Passes::fuse_epilogues}};
+const std::map<std::string, bool Passes::*> pass_names{{"fold-norms", &Passes::fold_norms},
+                                                       {"compose-layers", &Passes::compose_layers},
+                                                       {"look-up-codes", &Passes::look_up_codes},
+                                                       {"crop-to-region", &Passes::crop_to_region},
+                                                       {"fuse-epilogues", &Passes::fuse_epilogues}};
 
 /// Does the work once, and says on how many slices.
 using Work = std::function<int()>;
@@ -49,7 +50,8 @@ Batch first_batch(const Cohort& cohort, const Task& task, int size) {
   return *loader.next();
 }
 
-Work training_step(const Options& options, const Cohort& cohort, Model& model, const Compute& compute) {
+Work training_step(const Options& options, const Cohort& cohort, Model& model,
+                   const Compute& compute) {
   const Batch batch = first_batch(cohort, model.task, options.batch);
   StageSetting setting{model.task,
                        presets().at(options.preset),
@@ -88,9 +90,8 @@ void run(const Options& options) {
               VqVae(device, recipe.vqvae_size(task.input_channels()))};
   model.detector.parameters().initialize(0);
   model.vqvae.parameters().initialize(0);
-  const Work work = options.work == "score"
-                        ? scoring(cohort, model, compute)
-                        : training_step(options, cohort, model, compute);
+  const Work work = options.work == "score" ? scoring(cohort, model, compute)
+                                            : training_step(options, cohort, model, compute);
   work();
   profiler.forget();
 

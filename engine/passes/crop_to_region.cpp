@@ -26,8 +26,8 @@ struct Locality {
   std::vector<View*> sources;
   View* result = nullptr;
   int reach = 0;
-  /// How many times larger the result is.
-  int zoom = 1;
+  /// Each pixel of the source makes 2x2 of the result.
+  bool doubles = false;
 };
 
 std::optional<Locality> locality_of(Call& call) {
@@ -40,9 +40,9 @@ std::optional<Locality> locality_of(Call& call) {
     }
   }
   if (auto* c = std::get_if<ConvTranspose>(&call)) {
-    const int taps = c->geometry.stride;
-    if (c->geometry.pad == 0 && c->weight.shape.h == taps && c->weight.shape.w == taps) {
-      return Locality{{&c->source}, &c->result, 0, taps};
+    const Shape& taps = c->weight.shape;
+    if (c->geometry.stride == 2 && c->geometry.pad == 0 && taps.h == 2 && taps.w == 2) {
+      return Locality{{&c->source}, &c->result, 0, true};
     }
   }
   return std::nullopt;
@@ -66,8 +66,10 @@ class RegionCropper {
           for (const Tensor map : {block.reference, block.features, block.mask}) need(map, 0);
         }
       } else if (const std::optional<Locality> local = croppable(call)) {
-        const int margin = (margins_[Tensor(*local->result)->id] + local->zoom - 1) / local->zoom;
-        for (const View* source : local->sources) need(*source, margin + local->reach);
+        const int margin = margins_[Tensor(*local->result)->id] + local->reach;
+        for (const View* source : local->sources) {
+          need(*source, local->doubles ? (margin + 1) / 2 : margin);
+        }
       } else {
         for (const Tensor operand : node.reads()) need(operand, everywhere);
       }
@@ -83,13 +85,14 @@ class RegionCropper {
       }
     } else if (const std::optional<Locality> local = croppable(cropped.call)) {
       const Tensor result = *local->result;
-      Window window = window_for(*local->sources.front()).window;
-      if (window != Window()) window.zoom = local->zoom;
-      for (View* source : local->sources) *source = in_window(*source);
-      const auto [n, h, w, c] = local->sources.front()->shape;
-      *local->result = graph_->temporary(
-          {n, h * local->zoom, w * local->zoom, result.shape().c}, result.dtype());
-      placed_[result->id] = {*local->result, window};
+      const Frame frame = frame_for(result);
+      for (View* source : local->sources) {
+        *source = local->doubles ? recut(*source, halved(frame)) : in_window(*source);
+      }
+      const auto [n, h, w, c] = result.shape();
+      *local->result =
+          graph_->temporary({n, frame.size.height, frame.size.width, c}, result.dtype());
+      windowed_[result->id] = *local->result;
     } else {
       return false;
     }
@@ -98,14 +101,15 @@ class RegionCropper {
   }
 
  private:
-  struct Placed {
-    Tensor tensor;
-    Window window;
-  };
   struct Frame {
     Window window;
     Size size;
   };
+
+  static Frame halved(Frame frame) {
+    frame.window.halved = frame.window != Window();
+    return {frame.window, {frame.size.height / 2, frame.size.width / 2}};
+  }
 
   static std::span<FeatureBlock> blocks_of(FeatureDistance& distance) {
     return std::span(distance.operands.blocks).first(distance.operands.count);
@@ -140,7 +144,7 @@ class RegionCropper {
     widest = std::max(widest, margin);
   }
 
-  [[nodiscard]] Frame window_for(Tensor map) const {
+  [[nodiscard]] Frame frame_for(Tensor map) const {
     const int scale = scale_of(map);
     const int margin = margin_by_scale_.at(scale);
     const auto length = [&](int box, int whole) {
@@ -155,20 +159,23 @@ class RegionCropper {
     return {{scale, margin, whole.h - size.height, whole.w - size.width}, size};
   }
 
-  /// The window of a map at its scale, cut from the whole map or from the form that replaced it.
+  /// The window of a map at its scale: the form that replaced it, or else a cut from the whole.
   Tensor in_window(Tensor map) {
-    const Frame frame = window_for(map);
-    Placed& placed = placed_.try_emplace(map->id, Placed{map, {}}).first->second;
-    placed = {crop(placed.tensor, bound_.boxes, placed.window, frame.window, frame.size),
-              frame.window};
-    return placed.tensor;
+    Tensor& windowed = windowed_[map->id];
+    const Frame frame = frame_for(map);
+    if (!windowed) windowed = crop(map, bound_.boxes, {}, frame.window, frame.size);
+    return windowed;
+  }
+
+  Tensor recut(Tensor map, const Frame& frame) {
+    return crop(in_window(map), bound_.boxes, frame_for(map).window, frame.window, frame.size);
   }
 
   Graph* graph_;
   RegionBound bound_;
   std::map<int, int> margins_;
   std::map<int, int> margin_by_scale_;
-  std::map<int, Placed> placed_;
+  std::map<int, Tensor> windowed_;
 };
 
 }  // namespace

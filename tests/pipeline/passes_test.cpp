@@ -24,8 +24,13 @@ Batch batch_with(const Regions& regions) {
   Random random{1};
   const auto slices = static_cast<int>(regions.size());
   const std::int64_t pixels = slices * slice.slice_pixels();
-  Batch batch{slices, slice.h, slice.w, slice.c, normal_values(pixels * slice.c, random),
-              std::vector<float>(pixels, 1), std::vector<float>(pixels)};
+  Batch batch{slices,
+              slice.h,
+              slice.w,
+              slice.c,
+              normal_values(pixels * slice.c, random),
+              std::vector<float>(pixels, 1),
+              std::vector<float>(pixels)};
   for (int i = 0; i < slices; ++i) {
     for (const Box& box : regions[i]) {
       for (int row = box.top; row < box.top + box.height; ++row) {

@@ -87,8 +87,9 @@ void run(const Options& options) {
     grow_to_hold(boxes_around(batch.gland, {batch.height, batch.width}), largest_region);
   }
   VqVaeGraph vqvae(model.vqvae, Mode::training, model.detector, setting, region, largest_region,
- options.slices);
-  std::map<std::string, Tensor> named{{"boxes", vqvae.boxes}, {"image", vqvae.reconstruction.image},
+                   options.slices);
+  std::map<std::string, Tensor> named{{"boxes", vqvae.boxes},
+                                      {"image", vqvae.reconstruction.image},
                                       {"top", vqvae.reconstruction.levels[0].indices},
                                       {"bottom", vqvae.reconstruction.levels[1].indices}};
   for (const LossTerm& term : vqvae.terms) named.emplace(term.name, term.per_slice);
