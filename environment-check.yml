@@ -15,3 +15,8 @@ dependencies:
   - clang-tools=22.1
   - clang-22=22.1  # For the compiler's own headers, which clang-tidy needs and does not bring.
   - shellcheck=0.11
+  - patchelf=0.19
+  - xz=5.8
+  - pip
+  - pip:
+      - faiss-cpu==1.16.*  # conda-forge's asks for an older MKL than PyTorch's, and does not load.

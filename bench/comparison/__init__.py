@@ -1,0 +1,1 @@
+"""The parts of compare.py. Each side runs in a process of its own."""
