@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "engine/cuda/samples.hpp"
 #include "kernels/segmentation_math.hpp"
@@ -53,6 +54,7 @@ Calls elementwise(ProbeOperands& make) {
   return {Pointwise{x, 0.5F, {other, true}, make.reals(image), make.reals(image)},
           Concat{x, other, make.reals(image.with_channels(2 * image.c))},
           SliceChannels{x, 8, make.reals(image.with_channels(5))},
+          SwapOuterAxes{make.floats({8, 3, 3, 12}), make.floats({12, 3, 3, 8})},
           ChannelSum{x, make.floats(channels)},
           MaxPool{x, make.reals(halved)},
           MaxPoolGrad{x, make.reals(halved), make.reals(image)},
@@ -117,6 +119,36 @@ Calls quantization(ProbeOperands& make) {
           CodeLossesGrad{found, dloss, dloss, make.floats(found.codebook.shape)}};
 }
 
+Calls lookups(ProbeOperands& make) {
+  constexpr int codes = 12;
+  const Lookup up{{2, 1}, true, make.whole(DType::i32, halved.with_channels(2), codes)};
+  const Lookup level{{1, 1}, false, make.whole(DType::i32, image.with_channels(2), codes)};
+  Calls calls;
+  for (const auto& [lookup, taps] : {std::pair{up, 4}, {level, 3}}) {
+    const Shape table{codes, taps, taps, image.c};
+    calls.emplace_back(ConvLookup{lookup,
+                                  make.reals(table),
+                                  make.floats(channels),
+                                  {make.reals(image), true},
+                                  make.reals(image)});
+    calls.emplace_back(ConvLookupGrad{lookup, make.reals(image), make.reals(table)});
+  }
+  return calls;
+}
+
+Calls windows(ProbeOperands& make) {
+  const Shape map = image.with_channels(1);
+  std::vector<float> mask(map.size());
+  for (float& value : mask) value = make.random().chance(0.01F) ? 1 : 0;
+  const View boxes = make.whole(DType::i32, slices.with_channels(4), image.h);
+  const Window window{
+      .margin = 1, .last_row = image.h - halved.h, .last_column = image.w - halved.w};
+  return {
+      BoundingBoxes{make.filled(DType::f32, map, mask), boxes},
+      Crop{boxes, {}, window, make.reals(image), {}, make.reals(halved)},
+      Crop{boxes, window, {}, make.reals(halved), {make.reals(image), true}, make.reals(image)}};
+}
+
 Calls feature_distance(ProbeOperands& make) {
   FeatureDistanceGrad grad{.norms = make.floats(slices.with_channels(2)),
                            .dtotal = make.floats(slices)};
@@ -151,6 +183,8 @@ std::span<const Probe> probes() {
                                   Probe{"normalization", normalization},
                                   Probe{"codebook search", search, TunedPart::search},
                                   Probe{"quantization", quantization, TunedPart::search},
+                                  Probe{"look-ups", lookups},
+                                  Probe{"windows", windows},
                                   Probe{"feature distance", feature_distance},
                                   Probe{"segmentation", segmentation}};
   return all;

@@ -54,6 +54,29 @@ __global__ void slice_channels(const SliceChannels call) {
   }
 }
 
+/// A thread transposes a square of packs in its registers, so that it reads and writes whole ones.
+template <class Floats>
+__global__ void swap_outer_axes(const SwapOuterAxes call) {
+  constexpr int side = Floats::width;
+  const Shape& x = call.x.shape;
+  const std::int64_t taps = x.slice_pixels();
+  for (const std::int64_t index : thread_items(x.size() / side / side)) {
+    const Place place = place_of<Floats>(index, x.c);
+    const std::int64_t tap = place.pixel % taps;
+    const std::int64_t first = place.pixel / taps * side;
+    std::array<typename Floats::Pack, side> rows;
+#pragma unroll
+    for (int i = 0; i < side; ++i) {
+      rows[i] = Floats::load(call.x, ((first + i) * taps + tap) * x.c + place.channel);
+    }
+#pragma unroll
+    for (int j = 0; j < side; ++j) {
+      Floats::store(call.y, ((place.channel + j) * taps + tap) * x.n + first,
+                    Floats::Pack::of([&](int i) { return rows[i][j]; }));
+    }
+  }
+}
+
 /// The four packs of x that one pooled pack comes from, in row-major order.
 template <class Real>
 class Window {
@@ -171,6 +194,13 @@ void enqueue(const SliceChannels& call, Queue& queue) {
   const int run = std::gcd(call.first, std::gcd(call.x.shape.c, call.y.shape.c));
   with_packs(call.y.dtype, run, [&]<class Real>(Real) {
     queue.launch_threads(slice_channels<Real>, call.y.shape.size() / Real::width, call);
+  });
+}
+
+void enqueue(const SwapOuterAxes& call, Queue& queue) {
+  const Shape& x = call.x.shape;
+  with_packs_of<float>(std::gcd(x.n, x.c), [&]<class Floats>(Floats) {
+    queue.launch_threads(swap_outer_axes<Floats>, x.size() / Floats::width / Floats::width, call);
   });
 }
 

@@ -1,5 +1,6 @@
 # The tests compile the same files for the CPU, also where there is no CUDA.
 set(VQOOD_CUDA_KERNEL_SOURCES
-  bias.cu code_losses.cu elementwise.cu feature_distance.cu kernels.cu nearest_codes.cu
-  normalization.cu quantize.cu ranking_plain.cu ranking_tensor.cu segmentation.cu)
+  bias.cu code_losses.cu crop.cu elementwise.cu feature_distance.cu kernels.cu lookup.cu
+  nearest_codes.cu normalization.cu quantize.cu ranking_plain.cu ranking_tensor.cu segmentation.cu
+  sum_by_code.cu)
 list(TRANSFORM VQOOD_CUDA_KERNEL_SOURCES PREPEND ${CMAKE_CURRENT_LIST_DIR}/)

@@ -11,6 +11,8 @@ namespace vqood::testing {
 void check_elementwise(Device& device, DType real);
 void check_pooling(Device& device, DType real);
 void check_convolutions(Device& device, DType real);
+void check_lookups(Device& device, DType real);
+void check_windows(Device& device, DType real);
 void check_normalization(Device& device, DType real);
 void check_search(Device& device, DType real);
 void check_quantization(Device& device, DType real);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "tests/kernels/cases.hpp"
 #include "tests/kernels/trial.hpp"
@@ -105,7 +106,83 @@ void check_weight_grad(Device& device, DType real, const Layer& layer) {
   trial.expect(dweight, expected, slack(real));
 }
 
+/// With one channel for each code, a source of codes is one-hot, and the table is the weight.
+struct LookupCase {
+  Layer layer;
+  bool transposed;
+
+  [[nodiscard]] Shape source() const { return transposed ? layer.y() : layer.x; }
+  [[nodiscard]] Shape result() const { return transposed ? layer.x : layer.y(); }
+  [[nodiscard]] Shape table() const { return {source().c, layer.size, layer.size, result().c}; }
+  [[nodiscard]] std::string text() const {
+    return fmt::format("{} transposed={}", layer.text(), transposed);
+  }
+
+  /// Code 0 takes half of the latents, so that its sum is long while others are empty.
+  Operand draw_indices(Trial& trial) const {
+    const Shape pairs = source().with_channels(2);
+    return trial.input(DType::i32, pairs, tabulate(pairs.size(), [&](auto) {
+                         return trial.random().chance(0.5F) ? 0 : trial.random().below(source().c);
+                       }));
+  }
+
+  /// Visits the indices in the table and in the result of every product whose source is 1.
+  template <class Visit>
+  void for_each_term(const Operand& indices, Visit visit) const {
+    const int codes = source().c;
+    const int channels = result().c;
+    const int taps = layer.size * layer.size;
+    for_each_product(layer, [&](auto x, auto w, auto y) {
+      const auto [from, to] = transposed ? std::pair{y, x} : std::pair{x, y};
+      const std::int64_t code = from % codes;
+      if (indices[from / codes * 2] != static_cast<double>(code)) return;
+      visit((code * taps + w / layer.x.c % taps) * channels + to % channels, to);
+    });
+  }
+};
+
+constexpr LookupCase lookups[] = {
+    {{1, {1, 0}, {1, 1, 1, 1}, 1}, false},   {{3, {1, 1}, {2, 13, 11, 5}, 16}, false},
+    {{3, {1, 1}, {2, 6, 9, 7}, 3}, false},   {{3, {1, 1}, {1, 4, 5, 4}, 3}, true},
+    {{4, {2, 1}, {2, 8, 12, 4}, 12}, false}, {{4, {2, 1}, {3, 10, 6, 40}, 6}, true},
+    {{4, {2, 1}, {2, 6, 10, 1}, 7}, true},   {{2, {2, 0}, {1, 4, 6, 8}, 20}, true}};
+
+void check_lookup(Device& device, DType real, const LookupCase& c, EpilogueForm form) {
+  Trial trial(device, fmt::format("ConvLookup {} {}", c.text(), form.text()));
+  const Shape to = c.result();
+  const Operand indices = c.draw_indices(trial);
+  const Operand table = trial.input(real, c.table());
+  const Operand bias = form.addend == form.relu ? trial.input(DType::f32, {.c = to.c}) : Operand{};
+  const Operand addend = form.addend ? trial.input(real, to) : Operand{};
+  const View result = trial.output(real, to);
+  trial.run(ConvLookup{
+      {c.layer.geometry, c.transposed, indices}, table, bias, {addend, form.relu}, result});
+  Values sums(to.size());
+  c.for_each_term(indices, [&](auto entry, auto i) { sums[i] += table[entry]; });
+  trial.expect(result, tabulate(to.size(), [&](auto i) {
+                 return form.apply(sums[i] + bias[i % to.c] + addend[i]);
+               }));
+}
+
+void check_lookup_grad(Device& device, DType real, const LookupCase& c) {
+  Trial trial(device, "ConvLookupGrad " + c.text());
+  const Operand indices = c.draw_indices(trial);
+  const Operand dresult = trial.input(real, c.result());
+  const View dtable = trial.output(real, c.table());
+  trial.run(ConvLookupGrad{{c.layer.geometry, c.transposed, indices}, dresult, dtable});
+  Values expected(c.table().size());
+  c.for_each_term(indices, [&](auto entry, auto i) { expected[entry] += dresult[i]; });
+  trial.expect(dtable, expected, 1e-4);
+}
+
 }  // namespace
+
+void check_lookups(Device& device, DType real) {
+  for (const LookupCase& lookup : lookups) {
+    for (const EpilogueForm form : epilogue_forms) check_lookup(device, real, lookup, form);
+    check_lookup_grad(device, real, lookup);
+  }
+}
 
 void check_convolutions(Device& device, DType real) {
   // It flips an odd number of times a layer, so that every form meets both kinds of weight.

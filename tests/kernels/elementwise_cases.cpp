@@ -68,6 +68,18 @@ void check_slice(Device& device, DType real, const Shape& shape, int before, int
                        }));
 }
 
+void check_swap(Device& device, const Shape& shape) {
+  Trial trial(device, "SwapOuterAxes " + to_text(shape));
+  const Operand x = trial.input(DType::f32, shape);
+  const View y = trial.output(DType::f32, {shape.c, shape.h, shape.w, shape.n});
+  trial.run(SwapOuterAxes{x, y});
+  const std::int64_t taps = shape.slice_pixels();
+  trial.expect_exactly(y, tabulate(shape.size(), [&](auto i) {
+                         const auto tap = i / shape.n % taps;
+                         return x[(i % shape.n * taps + tap) * shape.c + i / shape.n / taps];
+                       }));
+}
+
 void check_channel_sum(Device& device, DType real, const Shape& shape) {
   Trial trial(device, "ChannelSum " + to_text(shape));
   const Operand x = trial.input(real, shape);
@@ -150,6 +162,9 @@ void check_max_pool_grad(Device& device, DType real, const Shape& pooled) {
 }  // namespace
 
 void check_elementwise(Device& device, DType real) {
+  for (const Shape shape : {Shape{}, {5, 3, 3, 7}, {4, 2, 2, 6}, {20, 1, 1, 8}, {36, 3, 4, 40}}) {
+    if (real == DType::f32) check_swap(device, shape);
+  }
   for (const Shape& shape : activation_shapes) {
     for (const EpilogueForm form : epilogue_forms) {
       for (const bool gated : {false, true}) check_pointwise(device, real, shape, form, gated);
