@@ -17,7 +17,7 @@ const std::map<std::string, Recipe>& presets() {
         .vqvae_width = 64,
         .codes = 256,
         .code_dimension = 64,
-        .detector = {.epochs = 30, .batch = 8, .rate = 2e-3, .weight_decay = 1e-5F},
+        .detector = {.epochs = 60, .batch = 8, .rate = 2e-3, .weight_decay = 1e-5F},
         .vqvae = {.epochs = 30, .batch = 8, .rate = 5e-4, .weight_decay = 3e-4F},
         .rate_drop_share = 0.7,
         .epoch_pixels = std::int64_t{512} * 128 * 128}}};

@@ -1,17 +1,21 @@
 vqood_library(codebook_problem SOURCES oracle.cpp problem.cpp PUBLIC vqood_support)
 
-vqood_program(bench_codebook
-  SOURCES cpu_loops.cpp cpu_rig.cpp main.cpp measure.cpp report.cpp
-  LIBRARIES vqood_codebook_problem vqood_engine vqood_program DNNL::dnnl hwy::hwy
-    nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+vqood_library(rig
+  SOURCES cpu_loops.cpp cpu_rig.cpp rig.cpp
+  PRIVATE vqood_codebook_problem DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
 # The limit is measured with the instruction sets that the kernels are built for.
-target_compile_definitions(bench_codebook PRIVATE
+target_compile_definitions(vqood_rig PRIVATE
   $<TARGET_PROPERTY:vqood_kernels_cpu,COMPILE_DEFINITIONS>)
 
 if(VQOOD_CUDA)
-  target_sources(bench_codebook PRIVATE cuda_loops.cu cuda_rig.cpp)
-  target_link_libraries(bench_codebook PRIVATE vqood_cuda_device CUDA::cublas CUDA::cudart_static)
+  target_sources(vqood_rig PRIVATE cuda_loops.cu cuda_rig.cpp)
+  target_link_libraries(vqood_rig PRIVATE vqood_cuda_device CUDA::cublas CUDA::cudart_static)
 endif()
+
+vqood_program(bench_codebook
+  SOURCES main.cpp measure.cpp report.cpp
+  LIBRARIES vqood_codebook_problem vqood_engine vqood_program vqood_rig
+    nlohmann_json::nlohmann_json)
 
 if(VQOOD_TESTS)
   add_test(NAME bench_codebook COMMAND bench_codebook --vectors 1003 --codes 37 --dim 70 --json)

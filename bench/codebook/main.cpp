@@ -43,13 +43,6 @@ void refuse_if_too_large(const Size& size) {
   limit("--vectors x --codes x --dim", size.flop() / 2, 3e12);
 }
 
-std::unique_ptr<Rig> open_rig(Device& device) {
-#ifdef VQOOD_HAS_CUDA
-  if (auto rig = open_cuda_rig(device)) return rig;
-#endif
-  return open_cpu_rig(device);
-}
-
 bool is_right(const char* search, const Size& size, const Verdict& verdict) {
   if (verdict.wrong == 0) return true;
   spdlog::error("{}: the {} search is wrong for {} of {} sampled latents. Please report this.",
@@ -87,7 +80,7 @@ int main(int argc, char** argv) {
       "Times the top-2 codebook search, beside a baseline that writes the distance matrix.",
       "bench_codebook");
   app.footer(footer);
-  Size size;
+  bench::Size size;
   bool sized = false;
   const auto add_size = [&](const char* flag, int& value, int most, const char* help) {
     app.add_option(flag, value, help)
@@ -105,6 +98,6 @@ int main(int argc, char** argv) {
 
   return run_program(app, argc, argv, [&] {
     refuse_if_too_large(size);
-    return run(options, sized ? std::span<const Size>(&size, 1) : sweep, json);
+    return run(options, sized ? std::span<const bench::Size>(&size, 1) : sweep, json);
   });
 }

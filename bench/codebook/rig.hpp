@@ -42,6 +42,7 @@ class Rig {
   virtual double time(const std::string& label, const Timed& work) = 0;
 };
 
+std::unique_ptr<Rig> open_rig(Device& device);
 std::unique_ptr<Rig> open_cpu_rig(Device& device);
 /// Null unless the device is a GPU.
 std::unique_ptr<Rig> open_cuda_rig(Device& device);

@@ -1,6 +1,7 @@
 #include <chrono>
 #include <functional>
 
+#include "bench/codebook/rig.hpp"
 #include "bench/step/profiler.hpp"
 #include "data/case.hpp"
 #include "engine/compute.hpp"
@@ -18,6 +19,8 @@ struct Options {
   std::filesystem::path cohort;
   std::string work = "vqvae";
   std::string preset = "paper";
+  std::optional<int> codes;
+  std::optional<int> dim;
   int batch = 8;
   double seconds = 4;
   std::vector<std::string> without;
@@ -85,7 +88,9 @@ void run(const Options& options) {
   Device& device = options.profile ? profiler : *compute.device;
   const Cohort cohort(options.cohort);
   const Task task = choose_task(cohort, {});
-  const Recipe& recipe = presets().at(options.preset);
+  Recipe recipe = presets().at(options.preset);
+  recipe.codes = options.codes.value_or(recipe.codes);
+  recipe.code_dimension = options.dim.value_or(recipe.code_dimension);
   Model model{task, Detector(device, detector_size(task, recipe.detector_width)),
               VqVae(device, recipe.vqvae_size(task.input_channels()))};
   model.detector.parameters().initialize(0);
@@ -102,7 +107,11 @@ void run(const Options& options) {
     slices += work();
     elapsed = std::chrono::steady_clock::now() - start;
   }
-  if (options.profile) fmt::print("{}", profiler.report(slices));
+  if (options.profile) {
+    const std::unique_ptr<bench::Rig> rig = bench::open_rig(*compute.device);
+    fmt::print("{}", profiler.report(slices, {rig->measure_flop_per_second(compute.precision),
+                                              rig->measure_bytes_per_second()}));
+  }
   const double rate = slices / elapsed.count();
   if (options.json) return fmt::print("{{\"slices_per_second\": {}}}\n", rate);
   fmt::print("{:.2f} slices/s, {:.2f} ms a slice\n", rate, 1e3 / rate);
@@ -118,6 +127,8 @@ int main(int argc, char** argv) {
   app.add_option("--work", options.work, "A network's training step, or scoring the first case")
       ->check(CLI::IsMember({"vqvae", "detector", "score"}));
   app.add_option("--preset", options.preset)->check(CLI::IsMember(presets()));
+  app.add_option("--codes", options.codes, "In each codebook")->check(CLI::Range(1, 1 << 14));
+  app.add_option("--dim", options.dim, "Of a code")->check(CLI::Range(1, 1 << 12));
   app.add_option("--batch", options.batch, "Of a training step")->check(CLI::Range(1, 1024));
   app.add_option("--seconds", options.seconds, "How long to time")->check(CLI::PositiveNumber);
   app.add_option("--without", options.without, "Passes to switch off")

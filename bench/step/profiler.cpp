@@ -86,20 +86,30 @@ std::unique_ptr<Executable> ProfilingDevice::prepare(std::span<const Call> calls
   return std::make_unique<ProfilingExecutable>(device_->prepare(calls), calls, by_call_);
 }
 
-std::string ProfilingDevice::report(double slices) const {
+std::string ProfilingDevice::report(double slices, const Limits& limits) const {
+  const auto floor_of = [&](const CallProfile& call) {
+    return std::max(call.flops / limits.flop_per_second, call.bytes / limits.bytes_per_second);
+  };
   std::vector<std::pair<std::string, CallProfile>> rows(by_call_.begin(), by_call_.end());
+  std::ranges::sort(rows, std::greater(), [](const auto& row) { return row.second.seconds; });
   CallProfile all;
+  double all_floors = 0;
   for (const auto& [label, row] : rows) {
     all = {all.seconds + row.seconds, all.flops + row.flops, all.bytes + row.bytes};
+    all_floors += floor_of(row);
   }
-  rows.emplace_back("all", all);
-  std::ranges::sort(rows, std::greater(), [](const auto& row) { return row.second.seconds; });
-  std::string table = "ms/slice   share  GFLOP/s    GB/s  call\n";
-  for (const auto& [label, row] : rows) {
-    table += fmt::format("{:8.3f} {:6.1f}% {:8.0f} {:7.1f}  {}\n", 1e3 * row.seconds / slices,
-                         100 * row.seconds / all.seconds, row.flops / row.seconds / 1e9,
-                         row.bytes / row.seconds / 1e9, label);
-  }
+  const auto line = [&](const std::string& label, const CallProfile& row, double floor) {
+    return fmt::format("{:8.3f} {:6.1f}% {:8.0f} {:7.1f} {:10.0f}%  {}\n",
+                       1e3 * row.seconds / slices, 100 * row.seconds / all.seconds,
+                       row.flops / row.seconds / 1e9, row.bytes / row.seconds / 1e9,
+                       100 * floor / row.seconds, label);
+  };
+  std::string table = fmt::format(
+      "Limits: {:.0f} GFLOP/s, {:.0f} GB/s. Winograd's method, or a cache, can beat a floor.\n"
+      "ms/slice   share  GFLOP/s    GB/s  floor/time  call\n",
+      limits.flop_per_second / 1e9, limits.bytes_per_second / 1e9);
+  table += line("all", all, all_floors);
+  for (const auto& [label, row] : rows) table += line(label, row, floor_of(row));
   return table;
 }
 

@@ -15,6 +15,12 @@ struct CallProfile {
   double bytes = 0;
 };
 
+/// What the machine can do at best.
+struct Limits {
+  double flop_per_second = 0;
+  double bytes_per_second = 0;
+};
+
 /// A device that times every call that it runs.
 class ProfilingDevice final : public Device {
  public:
@@ -32,8 +38,9 @@ class ProfilingDevice final : public Device {
   std::unique_ptr<Executable> prepare(std::span<const kernels::Call> calls) override;
 
   void forget() { by_call_.clear(); }
-  /// A table with the slowest call first, in milliseconds for each of `slices`.
-  [[nodiscard]] std::string report(double slices) const;
+  /// A table with the slowest call first, in milliseconds for each of `slices`. A call's floor
+  /// is the time that its direct arithmetic or its operands' bytes would take at the limit.
+  [[nodiscard]] std::string report(double slices, const Limits& limits) const;
 
  private:
   std::shared_ptr<Device> device_;

@@ -94,6 +94,7 @@ class CpuDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> open_cpu_device(int threads) {
+  cpu::choose_instruction_set();
   if (threads > 0) omp_set_num_threads(threads);
   return std::make_unique<CpuDevice>();
 }

@@ -1,5 +1,5 @@
 vqood_library(kernels_cpu
-  SOURCES channels.cpp crop.cpp lookup.cpp
+  SOURCES channels.cpp crop.cpp instruction_set.cpp lookup.cpp
     convolution.cpp elementwise.cpp feature_distance.cpp nearest_codes.cpp
     normalization.cpp onednn.cpp pooling.cpp quantizer.cpp segmentation.cpp winograd.cpp
     winograd_weight_grad.cpp

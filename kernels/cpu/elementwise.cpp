@@ -74,12 +74,5 @@ VQOOD_DISPATCH(Pointwise, pointwise)
 VQOOD_DISPATCH(Cast, cast)
 VQOOD_DISPATCH(Adam, adam)
 
-std::string_view instruction_set() {
-  const std::int64_t usable = hwy::SupportedTargets() & HWY_TARGETS;
-  const std::int64_t best = usable & -usable;
-  if (best <= HWY_AVX3) return "AVX-512";
-  return hwy::TargetName(best);
-}
-
 }  // namespace vqood::kernels::cpu
 #endif

@@ -10,6 +10,8 @@
 
 namespace vqood::kernels::cpu {
 
+/// Keeps the kernels to what oneDNN may use, so that ONEDNN_MAX_CPU_ISA=AVX2 caps them all.
+void choose_instruction_set();
 /// The instruction set that the kernels run on.
 std::string_view instruction_set();
 

@@ -1,9 +1,15 @@
 """What whole trainings reach."""
 
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from products import column, read_rows, score
+from sklearn.metrics import roc_auc_score
+
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def kept_epoch(model, stage):
@@ -37,3 +43,16 @@ def test_small_preset_on_real_glands(run, real_data, tmp_path):
     kept = kept_epoch(model, "vqvae")
     assert min(float(kept["codes_top"]), float(kept["codes_bottom"])) >= 128
     assert_bf16_is_close(run, model, real_data / "promise12-test.h5", tmp_path, "surface-coil")
+
+
+@pytest.mark.slow
+def test_the_demo_finds_lesions_in_unseen_cases(run, tmp_path):
+    subprocess.run([ROOT / "scripts/demo.sh"], check=True)
+    demo = ROOT / "demo"
+    rows = [
+        row for row in read_rows(demo / "results/scores.csv") if row["collection"] == "synthetic"
+    ]
+    auc = roc_auc_score(column(rows, "label"), column(rows, "prediction"))
+    print(f"patient-level AUC: {auc:.3f}")
+    assert auc >= 0.9
+    assert_bf16_is_close(run, demo / "model.safetensors", demo / "test.h5", tmp_path, "synthetic")
