@@ -2,26 +2,44 @@
 
 #include "kernels/cpu/convolution.hpp"
 
+#include <algorithm>
+
 #include "kernels/cpu/onednn.hpp"
+#include "kernels/cpu/thin_transpose.hpp"
 #include "kernels/cpu/winograd.hpp"
 
 namespace vqood::kernels::cpu {
 
 namespace {
 
-/// AMX multiplies so fast that Winograd's transforms would cost more than they save.
-bool suits_winograd(ConvGeometry geometry, Shape weight, DType real) {
+/// Whether the filter is 3x3 at stride 1 or 4x4 at stride 2, with a pad of 1, and AMX, which no
+/// vector code can match, is not there to multiply it.
+bool has_own_form(ConvGeometry geometry, Shape weight, DType real) {
   const int size = geometry.stride + 2;
   return geometry.stride <= 2 && geometry.pad == 1 && weight.h == size && weight.w == size &&
-         weight.n % winograd_channels == 0 && weight.c % winograd_channels == 0 &&
          (real == DType::f32 || !has_amx());
 }
 
-PreparedCall prepare_product(const ConvOperands& call, bool transposed) {
-  if (suits_winograd(call.geometry, call.weight.shape, call.source.dtype)) {
-    if (auto prepared = prepare_winograd(call, transposed)) return *prepared;
+bool fills_vectors(Shape weight) {
+  return weight.n % winograd_channels == 0 && weight.c % winograd_channels == 0;
+}
+
+std::optional<PreparedCall> prepare_own(const ConvOperands& call, bool transposed) {
+  const Shape weight = call.weight.shape;
+  if (!has_own_form(call.geometry, weight, call.source.dtype)) return std::nullopt;
+  if (transposed && weight.c <= most_thin_channels && weight.n % 2 == 0 &&
+      call.source.shape.w >= least_thin_width) {
+    return prepare_thin_transpose(call);
   }
-  return prepare_direct(call, transposed);
+  // With so few channels, and products so cheap, the transforms cost more than they save.
+  const bool too_small =
+      call.source.dtype == DType::bf16 && std::max(weight.n, weight.c) == winograd_channels;
+  return fills_vectors(weight) && !too_small ? prepare_winograd(call, transposed) : std::nullopt;
+}
+
+PreparedCall prepare_product(const ConvOperands& call, bool transposed) {
+  const std::optional<PreparedCall> own = prepare_own(call, transposed);
+  return own ? *own : prepare_direct(call, transposed);
 }
 
 }  // namespace
@@ -35,7 +53,8 @@ PreparedCall prepare(const ConvTranspose& call) {
 }
 
 PreparedCall prepare(const ConvWeightGrad& call) {
-  if (suits_winograd(call.geometry, call.dweight.shape, call.x.dtype)) {
+  const Shape weight = call.dweight.shape;
+  if (has_own_form(call.geometry, weight, call.x.dtype) && fills_vectors(weight)) {
     if (auto prepared = prepare_winograd(call)) return *prepared;
   }
   return prepare_direct(call);

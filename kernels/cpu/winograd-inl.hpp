@@ -5,8 +5,7 @@
 //   y = collect(halve(mix(d) evaluate(g))),   dg = collect(halve(mix(d) evaluate(dy))).
 //
 // Along both axes a tile has 16 such products, each summed over channels or over tiles: 16 matrix
-// products, called planes. A 4x4 filter at stride 2 is a 2x2 filter on each of four phases, a phase
-// being every other row and column.
+// products, called planes.
 #if defined(VQOOD_KERNELS_CPU_WINOGRAD_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef VQOOD_KERNELS_CPU_WINOGRAD_INL
 #undef VQOOD_KERNELS_CPU_WINOGRAD_INL
@@ -18,45 +17,13 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 
-#include "kernels/cpu/convolution.hpp"
-#include "kernels/cpu/product-inl.hpp"
+#include "kernels/cpu/convolution-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace vqood::kernels::cpu::HWY_NAMESPACE {
 
 inline constexpr int planes = 16;
-
-template <int Stride>
-struct Form {
-  static constexpr int stride = Stride;
-  static constexpr int phases = Stride * Stride;
-  static constexpr int taps = Stride == 1 ? 3 : 2;  ///< Of one phase, along one axis.
-  static constexpr int size = taps * Stride;        ///< Of the whole filter.
-  static constexpr int outputs = 5 - taps;          ///< Of one tile, along one axis.
-
-  /// The place in the whole filter of a phase's tap.
-  static constexpr int tap(int phase, int i, int j) {
-    return (phase / Stride + Stride * i) * size + phase % Stride + Stride * j;
-  }
-};
-
-/// Prepares a Kernel<Real, Form> made from `arguments`, unless this target lacks the type.
-template <template <class, class> class Kernel>
-std::optional<PreparedCall> prepare_form(DType dtype, int stride, const auto&... arguments) {
-  return with_real_type(dtype, [&]<class Real>(Real) -> std::optional<PreparedCall> {
-    if constexpr (Words<Real>::native) {
-      const auto prepared = [](auto kernel) {
-        return PreparedCall{kernel.workspace_bytes(), kernel};
-      };
-      return stride == 1 ? prepared(Kernel<Real, Form<1>>(arguments...))
-                         : prepared(Kernel<Real, Form<2>>(arguments...));
-    } else {
-      return std::nullopt;
-    }
-  });
-}
 
 template <std::size_t N>
 using Line = std::array<Vec, N>;
@@ -113,12 +80,12 @@ constexpr std::int64_t plane_pitch(std::int64_t words) {
   return (hwy::DivCeil(words, line_words) | 1) * line_words;
 }
 
-/// Stores a vector of words in each plane, from one transformed square for each of a word's terms.
-template <class Real>
-HWY_INLINE void store_planes(const auto& squares, float* to, std::int64_t pitch) {
-  unrolled<planes>([&](int p) HWY_ATTR {
-    Whole().store(Words<Real>::pack([&](int t) HWY_ATTR { return squares[t][p]; }), to + p * pitch);
-  });
+/// Hides where a pointer came from. GCC would otherwise set up 32 running addresses for each tile,
+/// which takes longer than transforming it.
+template <class T>
+HWY_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
 }
 
 struct Tile {
@@ -166,8 +133,9 @@ class Patch {
         corner_(((std::int64_t{tile.slice} * shape.h + top_) * shape.w + left_) * shape.c) {}
 
   [[nodiscard]] HWY_INLINE bool has(int i, int j) const {
-    return static_cast<unsigned>(top_ + i * step_) < height_ &&
-           static_cast<unsigned>(left_ + j * step_) < width_;
+    const unsigned row = top_ + i * step_;  // One before the first wraps round.
+    const unsigned column = left_ + j * step_;
+    return row < height_ && column < width_;
   }
   [[nodiscard]] HWY_INLINE bool whole() const { return has(0, 0) && has(N - 1, N - 1); }
   [[nodiscard]] HWY_INLINE std::int64_t offset(int i, int j) const {
@@ -176,9 +144,21 @@ class Patch {
 
   /// Transforms a vector of channels, with zeros for the pixels outside unless `all_inside`.
   HWY_INLINE Line<planes> read(const auto* channels, auto along, auto all_inside) const {
+    const auto* corner = opaque(channels + corner_);
     return transform<N>(along, [&](int i, int j) HWY_ATTR {
-      return all_inside || has(i, j) ? Whole().load(channels + offset(i, j)) : splat(0);
+      return all_inside || has(i, j) ? Whole().load(corner + (i * down_ + j * right_)) : splat(0);
     });
+  }
+
+  /// Asks the cache for `count` channels of the pixels that no earlier tile has covered.
+  template <class Real>
+  HWY_INLINE void prefetch(const Real* channels, int count) const {
+    constexpr int n = Form::outputs;
+    for (int c = 0; c < count; c += line_words * sizeof(float) / sizeof(Real)) {
+      unrolled<n * n>([&](int i) HWY_ATTR {
+        __builtin_prefetch(channels + offset(N - n + i / n, N - n + i % n) + c, 0, 2);
+      });
+    }
   }
 
  private:
@@ -195,6 +175,29 @@ class Patch {
 /// Calls body(condition) with the condition as a constant, so that each case has its own code.
 HWY_INLINE void specialized(bool condition, auto body) {
   condition ? body(std::true_type()) : body(std::false_type());
+}
+
+/// Transforms `count` channels of `Terms` tiles, which then share their words, and gives the tile
+/// after them. The first plane's vector goes to place(channel), and the others `pitch` apart.
+template <int Terms, class Real>
+HWY_INLINE Tile transform_tiles(const Tiling& tiling, Tile tile, auto patch_of,
+                                const Real* channels, int count, auto along, auto place,
+                                std::int64_t pitch) {
+  const Tile last = Terms == 2 ? tiling.after(tile) : tile;
+  const std::array patches{patch_of(tile), patch_of(last)};
+  specialized(patches[0].whole() && patches[1].whole(), [&](auto whole) HWY_ATTR {
+    for (int c = 0; c < count; c += width) {
+      std::array<Line<planes>, Terms> squares;
+      unrolled<Terms>([&](int t)
+                          HWY_ATTR { squares[t] = patches[t].read(channels + c, along, whole); });
+      auto* to = opaque(place(c));
+      unrolled<planes>([&](int p) HWY_ATTR {
+        const auto term = [&](int t) HWY_ATTR { return squares[t][p]; };
+        Whole().store(Terms == 1 ? term(0) : Words<Real>::pack(term), to + p * pitch);
+      });
+    }
+  });
+  return tiling.after(last);
 }
 
 }  // namespace vqood::kernels::cpu::HWY_NAMESPACE

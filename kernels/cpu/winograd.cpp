@@ -46,7 +46,7 @@ class Convolution {
         source_step_(transposed ? 1 : Form::stride),
         result_step_(transposed ? Form::stride : 1),
         tiling_(call.result.shape, Form::outputs * result_step_),
-        steps_(source_step_ * source_step_ * call.source.shape.c / terms),
+        steps_(source_phases() * call.source.shape.c / terms),
         panels_(hwy::DivCeil(call.result.shape.c, panel_width)),
         groups_(hwy::DivCeil(tiling_.count, group_tiles)),
         blocks_(hwy::DivCeil(groups_, most_block_groups())),
@@ -85,6 +85,14 @@ class Convolution {
     int result_phase;
   };
 
+  [[nodiscard]] Patch<Form, 4> source_patch(Block block, Tile tile, int phase) const {
+    return {call_.source.shape, tile, source_step_, phase + block.result_phase, -1};
+  }
+  [[nodiscard]] Patch<Form, Form::outputs> result_patch(Block block, Tile tile) const {
+    return {call_.result.shape, tile, result_step_, block.result_phase, 0};
+  }
+
+  [[nodiscard]] int source_phases() const { return source_step_ * source_step_; }
   [[nodiscard]] int result_phases() const { return result_step_ * result_step_; }
   [[nodiscard]] std::int64_t tasks() const { return result_phases() * blocks_ * panels_; }
   [[nodiscard]] std::int64_t panel_words() const { return planes * steps_ * panel_width; }
@@ -95,11 +103,10 @@ class Convolution {
     return planes * (input_pitch_ + product_pitch_);
   }
 
-  /// Filters that stay in L2 allow a block that stays in L1. Larger ones must serve more tiles each
-  /// time that they are fetched.
-  [[nodiscard]] int most_block_groups() const {
-    constexpr std::size_t cached_bytes = 512 << 10;
-    return panels_ * panel_words() * sizeof(float) <= cached_bytes ? 1 : 8;
+  /// A small block stays in L1, but large filters must serve many tiles each time they are fetched.
+  [[nodiscard]] std::int64_t most_block_groups() const {
+    constexpr std::int64_t words_a_group = 16 << 10;
+    return std::clamp<std::int64_t>(panels_ * panel_words() / words_a_group, 2, 8);
   }
 
   void transform_filters(float* filters) const {
@@ -139,7 +146,10 @@ class Convolution {
             [](const auto& g) HWY_ATTR { return halve(evaluate(g)); },
             [&](int i, int j) HWY_ATTR { return taps[i * Form::taps + j][r + t]; });
       });
-      store_planes<Real>(squares, to, pitch);
+      unrolled<planes>([&](int p) HWY_ATTR {
+        Whole().store(Words<Real>::pack([&](int t) HWY_ATTR { return squares[t][p]; }),
+                      to + p * pitch);
+      });
     }
   }
 
@@ -151,49 +161,63 @@ class Convolution {
       const Block block{tiling_.at(first * group_tiles),
                         static_cast<int>((index % blocks_ + 1) * groups_ / blocks_ - first),
                         static_cast<int>(index / blocks_)};
-      for (int phase = 0; phase < source_step_ * source_step_; ++phase) stage(block, phase, inputs);
+      for (int phase = 0; phase < source_phases(); ++phase) stage(block, phase, inputs);
       const std::int64_t last = std::min(end - index * panels_, panels_);
-      for (auto panel = std::max(begin - index * panels_, 0L); panel < last; ++panel) {
+      for (auto panel = std::max<std::int64_t>(begin - index * panels_, 0); panel < last; ++panel) {
         const float* filter = filters + (block.result_phase * panels_ + panel) * panel_words();
         if (call_.result.shape.c - panel * panel_width >= panel_width) {
-          multiply<2>(block.groups, inputs, filter, products);
+          multiply<2>(block, panel, inputs, filter, products);
           finish<2>(block, panel * panel_width, products);
         } else {
-          multiply<1>(block.groups, inputs, filter, products);
+          multiply<1>(block, panel, inputs, filter, products);
           finish<1>(block, panel * panel_width, products);
         }
       }
     }
   }
 
-  HWY_NOINLINE HWY_FLATTEN void stage(Block block, int source_phase, float* inputs) const {
-    const Shape shape = call_.source.shape;
+  HWY_NOINLINE HWY_FLATTEN void stage(Block block, int phase, float* inputs) const {
+    const int channels = call_.source.shape.c;
     const Real* source = call_.source.template as<Real>();
     const std::int64_t pitch = input_pitch_ * terms;
     Tile tile = block.first;
-    for (int t = 0; t < block.groups * group_tiles; ++t, tile = tiling_.after(tile)) {
-      const Patch<Form, 4> patch(shape, tile, source_step_, source_phase + block.result_phase, -1);
+    for (int t = 0; t < block.groups * group_tiles; ++t) {
       Real* to = reinterpret_cast<Real*>(inputs) + t % group_tiles * width +
-                 (t / group_tiles * steps_ * terms + source_phase * shape.c) * group_tiles;
-      specialized(patch.whole(), [&](auto whole) HWY_ATTR {
-        for (int c = 0; c < shape.c; c += width, to += group_tiles * width) {
-          const Line<planes> square = patch.read(source + c, mix, whole);
-          unrolled<planes>([&](int p) HWY_ATTR { Whole().store(square[p], to + p * pitch); });
-        }
-      });
+                 (t / group_tiles * steps_ * terms + phase * channels) * group_tiles;
+      tile = transform_tiles<1>(
+          tiling_, tile, [&](Tile at) HWY_ATTR { return source_patch(block, at, phase); }, source,
+          channels, mix, [&](int c) { return to + c * group_tiles; }, pitch);
     }
   }
 
+  /// Memory is read while the cores multiply, a tile at a time: during the first planes what this
+  /// panel will write, and then, if it is the last, the next block's source. Gives the next tile.
+  [[nodiscard]] Tile prefetch(Block block, std::int64_t panel, int plane, Tile tile) const {
+    if (plane < group_tiles) {
+      const auto patch = result_patch(block, tile);
+      for (const View* view : {&call_.result, &call_.epilogue.addend}) {
+        if (*view) patch.prefetch(view->as<Real>() + panel * panel_width, panel_width);
+      }
+    } else if (plane < 2 * group_tiles && panel == panels_ - 1) {
+      for (int phase = 0; phase < source_phases(); ++phase) {
+        source_patch(block, tile, phase).prefetch(call_.source.as<Real>(), call_.source.shape.c);
+      }
+    }
+    return tiling_.after(tile);
+  }
+
   template <int Vectors>
-  HWY_NOINLINE HWY_FLATTEN void multiply(int groups, const float* inputs, const float* filter,
-                                         float* products) const {
+  HWY_NOINLINE HWY_FLATTEN void multiply(Block block, std::int64_t panel, const float* inputs,
+                                         const float* filter, float* products) const {
     const std::int64_t plane_words = steps_ * panel_width;
     // The next plane's filters are fetched at an even pace while this one's are used.
-    const int pace = hwy::DivCeil(panel_width, groups);
+    const int pace = hwy::DivCeil(panel_width, block.groups);
+    Tile tile = block.first;
     for (int plane = 0; plane < planes; ++plane, filter += plane_words) {
       const float* input = inputs + plane * input_pitch_;
       const float* ahead = filter + plane_words;
-      for (int group = 0; group < groups; ++group) {
+      for (int group = 0; group < block.groups; ++group) {
+        tile = prefetch(block, panel, plane, tile);
         Sums<Real, group_tiles, Vectors> sums;
         const float* row = filter;
         do {
@@ -211,14 +235,13 @@ class Convolution {
   template <int Vectors>
   HWY_NOINLINE HWY_FLATTEN void finish(Block block, int channel, const float* products) const {
     constexpr int n = Form::outputs;
-    const Shape shape = call_.result.shape;
     Real* result = call_.result.template as<Real>();
     const float* biases = call_.bias.template as<float>();
     const VectorEpilogue<Real> epilogue(call_.epilogue);
     const std::int64_t pitch = product_pitch_;
     Tile tile = block.first;
     for (int t = 0; t < block.groups * group_tiles; ++t, tile = tiling_.after(tile)) {
-      const Patch<Form, n> patch(shape, tile, result_step_, block.result_phase, 0);
+      const auto patch = result_patch(block, tile);
       specialized(patch.whole(), [&](auto whole) HWY_ATTR {
         for (int c = 0; c < Vectors * width; c += width) {
           const Vec bias = biases ? Whole().load(biases + channel + c) : splat(0);

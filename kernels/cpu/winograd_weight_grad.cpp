@@ -28,6 +28,11 @@ constexpr int group_rows = width == 16 ? 8 : 4;
 constexpr int block_steps = 64;
 constexpr int most_channels = 128;
 
+/// Where a channel starts, if each panel of channels has that many rows.
+constexpr std::size_t in_panels(std::size_t channel, std::size_t rows) {
+  return channel / panel_width * rows * panel_width + channel % panel_width;
+}
+
 /// One operand's channels, cut into parts that fit the cache.
 struct Parts {
   int channels;
@@ -46,6 +51,18 @@ struct Channels {
 
   Channels(const Parts& parts, int index)
       : first(index * parts.size), count(std::min(parts.size, parts.channels - first)) {}
+};
+
+struct Part {
+  int phase;
+  Channels x;
+  Channels dy;
+};
+
+struct Block {
+  std::int64_t first_tile;
+  int steps;
+  bool follows;  ///< Whether an earlier block has begun the sums.
 };
 
 // A worker's memory:
@@ -104,91 +121,104 @@ class WeightGrad {
     return static_cast<int>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(count, 1)));
   }
 
-  void work(int segment, int part, float* xs, float* dweight) const {
-    const int phase = part % Form::phases;
-    const Channels x(x_, part / Form::phases % x_.count);
-    const Channels dy(dy_, part / Form::phases / x_.count);
+  /// The patch of x if N is 4, and else that of dy.
+  template <int N>
+  [[nodiscard]] Patch<Form, N> patch(Tile tile, int phase) const {
+    if (N == 4) return {call_.x.shape, tile, Form::stride, phase, -1};
+    return {call_.dy.shape, tile, 1, 0, 0};
+  }
+
+  void work(int segment, int index, float* xs, float* dweight) const {
+    const Part part{index % Form::phases, Channels(x_, index / Form::phases % x_.count),
+                    Channels(dy_, index / Form::phases / x_.count)};
     float* dys = xs + planes * x_pitch_;
     float* sums = dys + planes * dy_pitch_;
     const std::int64_t all_steps = hwy::DivCeil(tiling_.count, terms);
     const std::int64_t begin = all_steps * segment / segments_;
     const std::int64_t end = all_steps * (segment + 1) / segments_;
     for (std::int64_t step = begin; step < end; step += block_steps) {
-      const Tile first = tiling_.at(step * terms);
-      const int steps = static_cast<int>(std::min<std::int64_t>(block_steps, end - step));
-      stage<4>(call_.x, x, first, steps, phase, xs, x_pitch_);
-      stage<Form::outputs>(call_.dy, dy, first, steps, 0, dys, dy_pitch_);
-      for (int plane = 0; plane < planes; ++plane) {
-        for (int c = 0; c < x.count; c += panel_width) {
-          const auto kernel =
-              x.count - c >= panel_width ? &WeightGrad::multiply<2> : &WeightGrad::multiply<1>;
-          (this->*kernel)(dys + plane * dy_pitch_, dy.count,
-                          xs + plane * x_pitch_ + c * block_steps, steps, step > begin,
-                          sums + plane * sum_pitch_ + c * dy_.size);
-        }
-      }
+      const Block block{step * terms,
+                        static_cast<int>(std::min<std::int64_t>(block_steps, end - step)),
+                        step > begin};
+      stage<4>(call_.x, part.x, part.phase, block, xs, x_pitch_);
+      stage<Form::outputs>(call_.dy, part.dy, part.phase, block, dys, dy_pitch_);
+      multiply(part, block, xs, dys, sums);
     }
-    finish(sums, x, dy, phase, dweight);
+    finish(part, sums, dweight);
   }
 
-  /// Transforms x, whose patches are 4 x 4, or dy.
   template <int N>
-  HWY_NOINLINE HWY_FLATTEN void stage(View view, Channels channels, Tile tile, int steps, int phase,
+  HWY_NOINLINE HWY_FLATTEN void stage(View view, Channels channels, int phase, Block block,
                                       float* to, std::int64_t pitch) const {
     const Real* from = view.as<Real>() + channels.first;
-    const auto patch_of = [&](Tile at) HWY_ATTR {
-      return Patch<Form, N>(view.shape, at, N == 4 ? Form::stride : 1, phase, N == 4 ? -1 : 0);
-    };
     const auto along = [](const Line<N>& line) HWY_ATTR {
       if constexpr (N == 4) return mix(line);
       return evaluate(line);
     };
-    for (int step = 0; step < steps; ++step, to += panel_width) {
-      const Tile last = terms == 2 ? tiling_.after(tile) : tile;
-      const std::array patches{patch_of(tile), patch_of(last)};
-      specialized(patches[0].whole() && patches[1].whole(), [&](auto whole) HWY_ATTR {
-        for (int c = 0; c < channels.count; c += width) {
-          std::array<Line<planes>, terms> squares;
-          unrolled<terms>([&](int t)
-                              HWY_ATTR { squares[t] = patches[t].read(from + c, along, whole); });
-          const int lane = c % panel_width;
-          store_planes<Real>(squares, to + (c - lane) * block_steps + lane, pitch);
+    Tile tile = tiling_.at(block.first_tile);
+    for (int step = 0; step < block.steps; ++step, to += panel_width) {
+      tile = transform_tiles<terms>(
+          tiling_, tile, [&](Tile at) HWY_ATTR { return patch<N>(at, phase); }, from,
+          channels.count, along, [&](int c) { return to + in_panels(c, block_steps); }, pitch);
+    }
+  }
+
+  /// Meanwhile, the next block is fetched from memory, a few tiles at a time.
+  HWY_NOINLINE HWY_FLATTEN void multiply(Part part, Block block, const float* xs, const float* dys,
+                                         float* sums) const {
+    const int groups =
+        planes * hwy::DivCeil(part.x.count, panel_width) * part.dy.count / group_rows;
+    int unfetched = block.steps * terms;
+    const int pace = hwy::DivCeil(unfetched, groups);
+    Tile ahead = tiling_.at(block.first_tile + unfetched);
+    for (int plane = 0; plane < planes; ++plane) {
+      for (int c = 0; c < part.x.count; c += panel_width) {
+        for (int row = 0; row < part.dy.count; row += group_rows) {
+          for (int i = 0; i < pace && unfetched > 0; ++i, --unfetched) {
+            patch<4>(ahead, part.phase).prefetch(call_.x.as<Real>() + part.x.first, part.x.count);
+            patch<Form::outputs>(ahead, part.phase)
+                .prefetch(call_.dy.as<Real>() + part.dy.first, part.dy.count);
+            ahead = tiling_.after(ahead);
+          }
+          specialized(part.x.count - c >= panel_width, [&](auto whole) HWY_ATTR {
+            multiply_group<whole ? 2 : 1>(
+                block, xs + plane * x_pitch_ + c * block_steps,
+                dys + plane * dy_pitch_ + in_panels(row, block_steps),
+                sums + plane * sum_pitch_ + c * dy_.size + row * panel_width);
+          });
         }
-      });
-      tile = tiling_.after(last);
+      }
     }
   }
 
   template <int Vectors>
-  HWY_NOINLINE HWY_FLATTEN void multiply(const float* dys, int rows, const float* xs, int steps,
-                                         bool accumulate, float* to) const {
-    for (int row = 0; row < rows; row += group_rows, to += group_rows * panel_width) {
-      const float* column = dys + (row - row % panel_width) * block_steps + row % panel_width;
-      Sums<Real, group_rows, Vectors> sums;
-      if (accumulate) sums.load(to);
-      int step = 0;
-      do {
-        __builtin_prefetch(to + group_rows * panel_width + step * line_words / 2);
-        sums.add(column + step * panel_width, 1, xs + step * panel_width);
-      } while (++step < steps);
-      sums.store(to);
-    }
+  static HWY_NOINLINE HWY_FLATTEN void multiply_group(Block block, const float* xs,
+                                                      const float* dys, float* to) {
+    Sums<Real, group_rows, Vectors> sums;
+    if (block.follows) sums.load(to);
+    int step = 0;
+    do {
+      // The next group's sums.
+      __builtin_prefetch(to + group_rows * panel_width + step * line_words / 2);
+      sums.add(dys + step * panel_width, 1, xs + step * panel_width);
+    } while (++step < block.steps);
+    sums.store(to);
   }
 
-  HWY_NOINLINE HWY_FLATTEN void finish(const float* sums, Channels x, Channels dy, int phase,
-                                       float* dweight) const {
+  HWY_NOINLINE HWY_FLATTEN void finish(Part part, const float* sums, float* dweight) const {
+    const Channels x = part.x;
+    const Channels dy = part.dy;
     constexpr int n = Form::taps;
     const std::int64_t channels = x_.channels;
     for (int row = 0; row < dy.count; ++row) {
       float* to = dweight + (dy.first + row) * Form::size * Form::size * channels + x.first;
       for (int c = 0; c < x.count; c += width) {
-        const int lane = c % panel_width;
-        const float* from = sums + (c - lane) * dy_.size + row * panel_width + lane;
+        const float* from = sums + in_panels(c, dy_.size) + row * panel_width;
         const Line<n * n> square = transform<4>(
             [](const Line<4>& m) HWY_ATTR { return collect<n>(halve(m)); },
             [&](int i, int j) HWY_ATTR { return Whole().load(from + (4 * i + j) * sum_pitch_); });
         unrolled<n * n>([&](int i) HWY_ATTR {
-          Whole().store(square[i], to + Form::tap(phase, i / n, i % n) * channels + c);
+          Whole().store(square[i], to + Form::tap(part.phase, i / n, i % n) * channels + c);
         });
       }
     }

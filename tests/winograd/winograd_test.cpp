@@ -36,7 +36,9 @@ struct Layer {
 constexpr Layer layers[] = {{3, {1, 1}, {1, 1, 1, 32}, 32},    {3, {1, 1}, {3, 2, 19, 16}, 48},
                             {3, {1, 1}, {3, 47, 51, 32}, 32},  {3, {1, 1}, {2, 15, 15, 272}, 144},
                             {3, {1, 1}, {1, 30, 22, 48}, 16},  {4, {2, 1}, {1, 2, 2, 32}, 32},
-                            {4, {2, 1}, {3, 101, 98, 16}, 48}, {4, {2, 1}, {2, 38, 33, 144}, 160}};
+                            {4, {2, 1}, {3, 101, 98, 16}, 48}, {4, {2, 1}, {2, 38, 33, 144}, 160},
+                            {3, {1, 1}, {2, 19, 29, 4}, 32},   {3, {1, 1}, {2, 1, 12, 1}, 6},
+                            {4, {2, 1}, {2, 20, 48, 4}, 64},   {4, {2, 1}, {2, 7, 27, 3}, 18}};
 
 enum class Kind : std::uint8_t { conv, transposed, weight_grad };
 
@@ -178,6 +180,8 @@ TEST_CASE("a result depends neither on the threads nor on a slice's place in the
   const int threads = omp_get_max_threads();
   const DType real = has_amx() ? DType::f32 : fastest_real();
   for_each_case([&](const Case& test) {
+    // oneDNN, which has the other calls of a thin layer, makes no such promise.
+    if (test.layer.x.c < 16 && test.kind != Kind::transposed) return;
     omp_set_num_threads(1);
     const Floats alone = Experiment(test, real, true).chosen();
     omp_set_num_threads(5);
