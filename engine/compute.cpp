@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -23,14 +24,14 @@ bool gpu_is_present() {
   // A job that was given no GPU on a node that has some sees this set to nothing or to -1.
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   if (visible != nullptr && (*visible == '\0' || *visible == '-')) return false;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator("/dev", error)) {
+  const auto is_open_gpu = [](const std::filesystem::directory_entry& entry) {
     const std::string name = entry.path().filename();
     const std::string_view prefix = "nvidia";
     const bool is_gpu = name.starts_with(prefix) && std::isdigit(name[prefix.size()]) != 0;
-    if (is_gpu && std::ifstream(entry.path()).is_open()) return true;
-  }
-  return false;
+    return is_gpu && std::ifstream(entry.path()).is_open();
+  };
+  std::error_code error;
+  return std::ranges::any_of(std::filesystem::directory_iterator("/dev", error), is_open_gpu);
 }
 
 #ifdef VQOOD_HAS_CUDA
@@ -49,6 +50,18 @@ std::unique_ptr<Device> open_gpu(int index, bool required) {
   return nullptr;
 }
 
+/// False if a GPU was tested, and failed.
+bool test_gpu(int index, bool required) {
+  if (cuda_device_count() == 0) {
+    open_gpu(index, required);  // It fails where there ought to be one.
+    fmt::print("No GPU found, so nothing was tested.\n");
+    return true;
+  }
+  const CudaSelfTest test = cuda_self_test(index);
+  fmt::print("{}", test.report);
+  return test.passed;
+}
+
 #else
 
 constexpr std::string_view no_gpu_note;
@@ -60,11 +73,29 @@ std::unique_ptr<Device> open_gpu(int /*index*/, bool required) {
   return nullptr;
 }
 
+bool test_gpu(int index, bool required) {
+  open_gpu(index, required);  // It fails where there ought to be one.
+  fmt::print("This build has no CUDA back end, so nothing was tested.\n");
+  return true;
+}
+
 #endif
 
 int gpu_index(const std::string& device) {
   const std::size_t colon = device.find(':');
   return colon == std::string::npos ? 0 : std::stoi(device.substr(colon + 1));
+}
+
+void self_test(const ComputeOptions& options, const std::string& version) {
+  fmt::print("{}\n{}\n", version, open_cpu_device(options.threads)->description());
+  // So that it is there even if the driver brings the program down.
+  std::fflush(stdout);
+  if (options.device == "cpu") {
+    fmt::print("The self-test holds a GPU to the CPU, so with --device cpu nothing was tested.\n");
+    return;
+  }
+  require(test_gpu(gpu_index(options.device), options.device != "auto"),
+          "The GPU failed the self-test. Pass --device cpu, and report this output as a bug.");
 }
 
 }  // namespace
@@ -81,6 +112,15 @@ void ComputeOptions::add_to(CLI::App& app) {
       ->check(CLI::IsMember({"auto", "fp32", "bf16"}));
   app.add_option("--threads", threads, "CPU threads (default: all that the process may use)")
       ->check(CLI::Range(1, 1024));
+  const auto test_and_stop = [this, &app] {
+    self_test(*this, app.version());
+    throw CLI::Success();
+  };
+  app.add_flag_callback("--self-test", test_and_stop, "Check the GPU against the CPU and exit");
+  // So they take effect, in the order of their adding, before a missing argument is an error.
+  for (const char* name : {"--device", "--threads", "--self-test"}) {
+    app.get_option(name)->callback_priority(CLI::CallbackPriority::PreRequirementsCheck);
+  }
 }
 
 Compute open_compute(const ComputeOptions& options) {

@@ -18,7 +18,7 @@ struct ComputeOptions {
   std::string precision = "auto";  ///< auto, fp32 or bf16
   int threads = 0;                 ///< 0 for all that the process may use
 
-  /// Adds --device, --precision and --threads.
+  /// Adds --device, --precision, --threads and --self-test, which like --version ends the parsing.
   void add_to(CLI::App& app);
 };
 

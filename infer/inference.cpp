@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "engine/device_failure.hpp"
 #include "infer/score_table.hpp"
 #include "support/error.hpp"
 #include "support/progress.hpp"
@@ -40,6 +41,9 @@ ReadCase try_read(const CaseRef& ref, const Task& task) {
 ScoreRow try_score(Scorer& scorer, ReadCase read) {
   try {
     if (read.scan) read.row.scores = scorer.score(*read.scan);
+  } catch (const DeviceFailure& failure) {
+    fail("{} The run stops at case {}. Free the GPU, choose another, or pass --device cpu.",
+         failure.what(), read.row.id);
   } catch (const Error& error) {
     read.row.error = error.what();
   }

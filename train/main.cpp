@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <optional>
 
+#include "engine/device_failure.hpp"
 #include "support/program.hpp"
 #include "train/training.hpp"
 
@@ -54,6 +56,19 @@ void add_task_flags(CLI::App& app, TaskRequest& request) {
       ->allow_extra_args(false);
 }
 
+void train(const TrainingOptions& options) {
+  try {
+    run_training(options);
+  } catch (const OutOfDeviceMemory& error) {
+    const int batch = std::max(options.recipe.detector.batch, options.recipe.vqvae.batch);
+    const int fitting = error.fitting_batch(batch);
+    require(fitting == 0, "{} That is with a batch of {}; --batch {} should fit.", error.what(),
+            batch, fitting);
+    fail("{} No batch is likely to fit. Free the GPU, choose another, or pass --device cpu.",
+         error.what());
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -81,7 +96,7 @@ int main(int argc, char** argv) {
       "  vqood-train hearts.h5 --channels cine --target heart");
   return run_program(app, argc, argv, [&] {
     options.recipe = flags.recipe();
-    run_training(options);
+    train(options);
     return true;
   });
 }

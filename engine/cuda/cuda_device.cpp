@@ -69,10 +69,7 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] std::string description() const override { return description_; }
   [[nodiscard]] bool supports_bf16() const override { return true; }
-  // Enough that even the deepest layers give every multiprocessor work.
-  [[nodiscard]] std::size_t efficient_batch_pixels() const override {
-    return std::size_t{16} * 240 * 240;
-  }
+  [[nodiscard]] std::size_t efficient_batch_pixels() const override { return gpu_batch_pixels; }
 
   Buffer allocate(std::size_t bytes) override { return stream_.allocate(bytes); }
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -133,11 +130,10 @@ CudaSelfTest cuda_self_test(int index) {
   require(index < count, "There is no GPU {} to test: {} found.", index, count);
   const cudaDeviceProp gpu = usable_gpu(index);
   CudaDevice device(index, gpu, {});
-  const auto cpu = open_cpu_device();
-  const gpu::SelfTest test = gpu::run_self_test(device, *cpu, device.give_way());
+  const gpu::SelfTest test = gpu::run_self_test(device, *open_cpu_device(), device.give_way());
   const std::string_view pass = test.gave_way ? "Passed, with plainer forms" : "Passed";
-  return {test.passed, fmt::format("{}against the {}\n\n{}\n{}.\n", setup_of(gpu),
-                                   cpu->description(), test.table, test.passed ? pass : "FAILED")};
+  return {test.passed,
+          fmt::format("{}\n{}\n{}.\n", setup_of(gpu), test.table, test.passed ? pass : "FAILED")};
 }
 
 }  // namespace vqood

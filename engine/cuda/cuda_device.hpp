@@ -7,6 +7,9 @@
 
 namespace vqood {
 
+/// Enough that even the deepest layers give every multiprocessor work.
+inline constexpr std::size_t gpu_batch_pixels = std::size_t{16} * 240 * 240;
+
 /// How many GPUs this process may use; 0 where there is none or no driver. Fails where a driver is
 /// there but cannot be used.
 int cuda_device_count();

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "engine/cuda/stream.hpp"
-#include "support/error.hpp"
+#include "engine/device_failure.hpp"
 
 namespace vqood::gpu {
 namespace {
@@ -21,7 +21,8 @@ void check(cudnnStatus_t status, std::string_view action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   std::array<char, 512> detail{};
   cudnnGetLastErrorString(detail.data(), detail.size());
-  fail("cuDNN could not {}: {}. {}", action, cudnnGetErrorString(status), detail.data());
+  throw DeviceFailure(fmt::format("cuDNN could not {}: {}. {}", action, cudnnGetErrorString(status),
+                                  detail.data()));
 }
 
 struct Descriptor::State {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/cuda/samples.hpp"
-#include "engine/out_of_memory.hpp"
+#include "engine/device_failure.hpp"
 #include "kernels/operands.hpp"
 
 namespace vqood::gpu {

@@ -5,8 +5,7 @@
 #include <cstring>
 #include <thread>
 
-#include "engine/out_of_memory.hpp"
-#include "support/error.hpp"
+#include "engine/device_failure.hpp"
 
 namespace vqood::gpu {
 namespace {
@@ -31,7 +30,7 @@ void pause(void* /*unused*/) {
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Or the next launch would report it again.
-  fail("CUDA could not {}: {}.", action, cudaGetErrorString(status));
+  throw DeviceFailure(fmt::format("CUDA could not {}: {}.", action, cudaGetErrorString(status)));
 }
 
 Stream::Stream(int device) : device_(device), slot_released_(slot_count) {

@@ -7,9 +7,29 @@ vqood_library(described_h100
   PUBLIC vqood_cuda_device CUDA::cudart_static cuDNN::cuDNN)
 
 # The fakes define what the kernels' library and the runtime would, so the linker leaves those out.
+add_library(vqood_fake_gpu OBJECT fake_cudnn.cpp fake_kernels.cpp fake_runtime.cpp)
+target_link_libraries(vqood_fake_gpu PUBLIC vqood_described_h100 vqood_cpu_device)
+vqood_configure(vqood_fake_gpu)
+
 vqood_test(cuda_back_end
-  SOURCES back_end_test.cpp fake_cudnn.cpp fake_kernels.cpp fake_runtime.cpp
-  LIBRARIES vqood_described_h100 vqood_kernel_cases vqood_cpu_device spdlog::spdlog)
+  SOURCES back_end_test.cpp
+  LIBRARIES vqood_fake_gpu vqood_kernel_cases spdlog::spdlog)
+
+# The real programs, on the fake GPU.
+foreach(name train infer)
+  vqood_program(fake_gpu_${name}
+    SOURCES ${PROJECT_SOURCE_DIR}/${name}/main.cpp fake_settings.cpp
+    LIBRARIES vqood_fake_gpu vqood_${name} vqood_program)
+endforeach()
+
+vqood_test(gpu_programs
+  SOURCES programs_test.cpp ../data/cohorts.cpp
+  LIBRARIES vqood_data)
+add_dependencies(test_gpu_programs fake_gpu_train fake_gpu_infer)
+
+vqood_test(presets_on_h100
+  SOURCES presets_test.cpp ../data/cohorts.cpp
+  LIBRARIES vqood_train vqood_described_h100)
 
 vqood_test(cudnn
   SOURCES plans_test.cpp self_test_test.cpp
@@ -20,4 +40,4 @@ vqood_test(emulated_back_end
   LIBRARIES vqood_emulated_device vqood_cuda_device vqood_cpu_device vqood_kernel_cases)
 
 # They make thousands of tiny calls, over which threads only wait for each other.
-set_tests_properties(cuda_back_end cudnn PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1)
+set_tests_properties(cuda_back_end cudnn gpu_programs PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1)

@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "engine/cuda/cuda_device.hpp"
-#include "engine/out_of_memory.hpp"
+#include "engine/device_failure.hpp"
 #include "tests/cudnn/fake_gpu.hpp"
 #include "tests/kernels/cases.hpp"
 #include "tests/kernels/trial.hpp"

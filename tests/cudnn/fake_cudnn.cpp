@@ -2,7 +2,6 @@
 // notes what it is told, and runs a plan by working out what those descriptors mean.
 
 #include <dlfcn.h>
-#include <doctest/doctest.h>
 
 #include <bit>
 #include <cstring>
@@ -127,7 +126,9 @@ class Run {
  private:
   static kernels::ConvGeometry geometry(Handle operation, Name name) {
     Handle window = part(operation, name);
-    REQUIRE(value(window, CUDNN_ATTR_CONVOLUTION_CONV_MODE) == CUDNN_CROSS_CORRELATION);
+    vqood::testing::insist(
+        value(window, CUDNN_ATTR_CONVOLUTION_CONV_MODE) == CUDNN_CROSS_CORRELATION,
+        "The weight would be flipped.");
     return {static_cast<int>(value(window, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES)),
             static_cast<int>(value(window, CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS))};
   }

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <stdexcept>
 
 #include "kernels/cuda/kernels.hpp"
 
@@ -34,6 +35,11 @@ struct FakeGpu {
 };
 
 FakeGpu& fake_gpu();
+
+/// It throws no Error, because the back end would get round some of those.
+inline void insist(bool condition, const char* complaint) {
+  if (!condition) throw std::logic_error(complaint);
+}
 
 /// Onto the stream, or into the graph that it is capturing.
 void enqueue(cudaStream_t stream, float milliseconds, std::function<void()> work);

@@ -1,5 +1,3 @@
-#include <doctest/doctest.h>
-
 #include <cstdint>
 #include <cstring>
 #include <deque>
@@ -82,7 +80,7 @@ FakeGpu& fake_gpu() {
 }
 
 void enqueue(cudaStream_t stream, float milliseconds, std::function<void()> work) {
-  REQUIRE(stream != nullptr);
+  insist(stream != nullptr, "Work went to the default stream.");
   (captured ? *captured : pending).emplace_back([milliseconds, work = std::move(work)] {
     clock_milliseconds += milliseconds;
     work();
@@ -91,8 +89,8 @@ void enqueue(cudaStream_t stream, float milliseconds, std::function<void()> work
 
 void use_workspace(void* workspace, std::size_t bytes) {
   if (bytes == 0) return;
-  REQUIRE(reinterpret_cast<std::uintptr_t>(workspace) % 256 == 0);
-  REQUIRE(on_device(workspace, bytes));
+  insist(reinterpret_cast<std::uintptr_t>(workspace) % 256 == 0, "A workspace is misaligned.");
+  insist(on_device(workspace, bytes), "A workspace is too small.");
   std::memset(workspace, 0xff, bytes);
 }
 

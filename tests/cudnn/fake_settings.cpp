@@ -1,0 +1,22 @@
+// Sets the fake GPU up from the environment, for a program that knows nothing of it.
+
+#include <cstdlib>
+#include <string>
+
+#include "tests/cudnn/fake_gpu.hpp"
+
+namespace vqood::testing {
+namespace {
+
+[[maybe_unused]] const bool is_set_up = [] {
+  FakeGpu& gpu = fake_gpu();
+  if (const char* size = std::getenv("FAKE_GPU_MIB")) gpu.memory_bytes = std::stoul(size) << 20U;
+  if (std::getenv("FAKE_GPU_ABSENT") != nullptr) gpu.count_status = cudaErrorNoDevice;
+  if (std::getenv("FAKE_GPU_WRONG") != nullptr) {
+    gpu.wrong_search_from = kernels::cuda::SearchKernel::plain;
+  }
+  return true;
+}();
+
+}  // namespace
+}  // namespace vqood::testing
