@@ -92,7 +92,7 @@ class WeightGrad {
   void operator()(std::byte* workspace) const {
     const std::int64_t size = call_.dweight.shape.size();
     auto* words = reinterpret_cast<float*>(workspace);
-    float* dweight = call_.dweight.template as<float>();
+    auto* dweight = call_.dweight.template as<float>();
     float* later = words + workers_ * worker_words();
 #pragma omp parallel for schedule(dynamic) num_threads(std::min(workers_, omp_get_max_threads()))
     for (int task = 0; task < segments_ * parts(); ++task) {
