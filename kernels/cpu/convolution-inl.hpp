@@ -23,6 +23,13 @@ inline constexpr int width = hn::MaxLanes(Floats());
 inline constexpr int panel_width = 2 * width;
 inline constexpr int line_words = 16;
 
+/// Words from one thread's memory to the next's. Without a gap, a core's prefetcher runs on into
+/// lines that its neighbour is writing, which costs a layer with few channels up to a fifth.
+constexpr std::int64_t worker_pitch(std::int64_t words) {
+  constexpr std::int64_t page_words = 1024;
+  return (hwy::DivCeil(words, page_words) + 4) * page_words;
+}
+
 /// Calls body(i) for each i in [0, N), so that arrays indexed by it can stay in registers.
 template <int N>
 HWY_INLINE void unrolled(auto body) {

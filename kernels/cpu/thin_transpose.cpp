@@ -35,8 +35,7 @@ class ThinTranspose {
       : call_(call),
         steps_(call.source.shape.c / terms),
         share_words_((call.source.shape.w + 2L) * panel_width),
-        worker_words_(share_words_ +
-                      hwy::RoundUpTo((call.result.shape.w + 1L) * most_thin_channels, line_words)),
+        worker_words_(worker_pitch(share_words_ + (call.result.shape.w + 1L) * most_thin_channels)),
         workers_(omp_get_max_threads()) {}
 
   [[nodiscard]] std::size_t workspace_bytes() const {

@@ -100,7 +100,7 @@ class Convolution {
     return result_phases() * panels_ * panel_words();
   }
   [[nodiscard]] std::int64_t worker_words() const {
-    return planes * (input_pitch_ + product_pitch_);
+    return worker_pitch(planes * (input_pitch_ + product_pitch_));
   }
 
   /// A small block stays in L1, but large filters must serve many tiles each time they are fetched.

@@ -110,7 +110,7 @@ class WeightGrad {
  private:
   [[nodiscard]] int parts() const { return Form::phases * x_.count * dy_.count; }
   [[nodiscard]] std::int64_t worker_words() const {
-    return planes * (x_pitch_ + dy_pitch_ + sum_pitch_);
+    return worker_pitch(planes * (x_pitch_ + dy_pitch_ + sum_pitch_));
   }
 
   /// Enough tasks for many threads, while each is long enough to repay writing its sums.
