@@ -1,6 +1,7 @@
 vqood_library(infer
-  SOURCES dice.cpp inference.cpp model.cpp score_table.cpp scorer.cpp
+  SOURCES comparison_queue.cpp detection_program.cpp dice.cpp
+    inference.cpp model.cpp score_table.cpp scorer.cpp
   PUBLIC vqood_data vqood_models
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 
 vqood_program(vqood-infer SOURCES main.cpp LIBRARIES vqood_infer vqood_program)

@@ -2,190 +2,129 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <functional>
+#include <utility>
 
-#include "engine/ops/losses.hpp"
-#include "engine/ops/region.hpp"
-#include "infer/batch_inputs.hpp"
+#include "infer/comparison_queue.hpp"
 #include "infer/dice.hpp"
-#include "models/objective.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
 
 namespace {
 
-Tensors joined(Tensors first, const Tensors& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-/// Runs the detector, which sees every slice.
-struct DetectionProgram {
-  Graph graph;
-  BatchInputs inputs;
-  Detection detection;
-  Prediction prediction;
-  /// The image, then its features.
-  Tensors kept;
-  Program program;
-
-  DetectionProgram(const Model& model, Shape shape, const Compute& compute)
-      : graph(compute.passes),
-        inputs(graph, shape, compute.precision),
-        detection(model.detector(inputs.image, Mode::frozen)),
-        prediction(predict(detection.logits, inputs.frame)),
-        kept(joined({inputs.image}, detection.features)),
-        program(model.detector.parameters().device(), graph,
-                joined(kept, {prediction.heatmap, prediction.classes, prediction.foreground})) {}
-};
-
-Tensors inputs_like(Graph& graph, const Tensors& models) {
-  Tensors inputs;
-  for (const Tensor model : models) inputs.push_back(graph.input(model.shape(), model.dtype()));
-  return inputs;
-}
-
-/// Reconstructs slices and compares them, given the features that the detector has already found.
-struct ComparisonProgram {
-  Graph graph;
-  Tensors kept;
-  Original original;
-  Tensor boxes;
-  Discrepancy discrepancy;
-  Program program;
-
-  ComparisonProgram(const Model& model, const DetectionProgram& source, Size largest_region)
-      : graph(source.graph.passes()),
-        kept(inputs_like(graph, source.kept)),
-        original{kept[0],
-                 {kept.begin() + 1, kept.end()},
-                 graph.input(source.inputs.frame.shape()),
-                 graph.input(source.inputs.frame.shape())},
-        boxes(bounded_boxes(original.region, largest_region)),
-        discrepancy(compare(model.detector, original, model.vqvae(kept[0], Mode::frozen).image)),
-        program(model.detector.parameters().device(), graph,
-                {boxes, discrepancy.perceptual, discrepancy.reconstruction}) {}
-};
-
-/// Gathers the slices that have a region into full batches, and compares those.
-class ComparisonQueue {
- public:
-  ComparisonQueue(const Model& model, const DetectionProgram& source)
-      : model_(&model), source_(&source) {}
-
-  /// Comes before the slices with these boxes are added.
-  void make_room(std::span<const Box> boxes) {
-    if (!grow_to_hold(boxes, largest_region_)) return;
-    flush();
-    comparison_.reset();
-  }
-
-  /// `slot` is the slice's place in the detector's last batch.
-  void add(int slot, std::span<const float> frame, std::span<const float> region) {
-    if (!comparison_) comparison_.emplace(*model_, *source_, largest_region_);
-    Program& program = comparison_->program;
-    for (std::size_t i = 0; i < source_->kept.size(); ++i) {
-      program.copy_slice(comparison_->kept[i], waiting_, source_->program.memory(source_->kept[i]),
-                         slot);
-    }
-    program.write(comparison_->original.frame, frame, waiting_);
-    program.write(comparison_->original.region, region, waiting_);
-    if (++waiting_ == comparison_->boxes.shape().n) flush();
-  }
-
-  /// Sets the means over the slices added since the last call; false if there were none.
-  bool finish(Scores& scores) {
-    flush();
-    const Totals totals = std::exchange(totals_, {});
-    if (totals.slices == 0) return false;
-    scores.perceptual = static_cast<float>(totals.perceptual / totals.slices);
-    scores.reconstruction = static_cast<float>(totals.reconstruction / totals.slices);
-    return true;
-  }
-
- private:
-  struct Totals {
-    int slices = 0;
-    double perceptual = 0;
-    double reconstruction = 0;
+/// The slices [begin, end) between those that are all zero and have nothing to find. A scan that is
+/// resampled to a fixed number of slices often has a third of them.
+std::pair<int, int> without_blank_ends(const Batch& all) {
+  const auto is_blank = [&](int slice) {
+    return std::ranges::all_of(slices_of(all.input, all.slices, slice), std::logical_not()) &&
+           std::ranges::max(slices_of(all.target, all.slices, slice)) <= 0;
   };
-
-  void flush() {
-    if (waiting_ == 0) return;
-    comparison_->program.run();
-    const auto sum = [&](Tensor per_slice) {
-      const std::vector<float> values = comparison_->program.read(per_slice);
-      return std::accumulate(values.begin(), values.begin() + waiting_, 0.0);
-    };
-    totals_.perceptual += sum(comparison_->discrepancy.perceptual);
-    totals_.reconstruction += sum(comparison_->discrepancy.reconstruction);
-    totals_.slices += std::exchange(waiting_, 0);
-  }
-
-  const Model* model_;
-  const DetectionProgram* source_;
-  Size largest_region_;
-  std::optional<ComparisonProgram> comparison_;
-  int waiting_ = 0;
-  Totals totals_;
-};
-
-/// Unlike std::max, this passes a NaN on.
-float greater(float a, float b) {
-  return b > a || std::isnan(b) ? b : a;
+  int begin = 0;
+  int end = all.slices;
+  while (begin < end && is_blank(begin)) ++begin;
+  while (begin < end && is_blank(end - 1)) --end;
+  return {begin, end};
 }
 
 }  // namespace
 
 class Scorer::Programs {
  public:
-  Programs(const Model& model, Shape shape, const Compute& compute)
-      : task_(&model.task), detector_(model, shape, compute), queue_(model, detector_) {}
+  Programs(const Model& model, Shape shape, Compute compute)
+      : task_(&model.task), detector_(model.detector, shape, compute), queue_(model, detector_) {
+    if (std::exchange(compute.precision, DType::f32) == DType::f32) return;
+    exact_detector_.emplace(model.detector, Shape{1, shape.h, shape.w, shape.c}, compute);
+  }
 
-  [[nodiscard]] const Shape& shape() const { return detector_.inputs.input.shape(); }
+  [[nodiscard]] const Shape& shape() const { return detector_.shape(); }
 
   /// Nothing, if no slice has a region.
   std::optional<Scores> score(const Case& scan, bool whole_slices) {
     const Batch& all = scan.slices;
-    const Size size{all.height, all.width};
     // Empty where the region is the detector's to find.
-    const std::vector<float>& given_region = whole_slices ? all.frame : all.gland;
+    const std::vector<float>& given = whole_slices ? all.frame : all.gland;
     // All at once, so that the comparison is not compiled again for each wider slice.
-    queue_.make_room(given_region.empty() ? std::vector<Box>{{0, 0, all.height / 2, all.width / 2}}
-                                          : boxes_around(given_region, size));
-
-    Program& program = detector_.program;
-    Scores scores{.found_nothing = whole_slices};
-    Dice dice(task_->classes);
-    for (int first = 0; first < all.slices; first += shape().n) {
-      const int count = detector_.inputs.write(program, all, first);
-      program.run();
-      const std::vector<float> heatmap = program.read(detector_.prediction.heatmap);
-      const auto heat = slices_of(heatmap, shape().n, 0, count);
-      scores.prediction = std::accumulate(heat.begin(), heat.end(), scores.prediction, greater);
-      dice.add(program.read<std::int32_t>(detector_.prediction.classes),
-               slices_of(all.target, all.slices, first, count));
-
-      const std::vector<float> foreground = program.read(detector_.prediction.foreground);
-      for (int slot = 0; slot < count; ++slot) {
-        const auto region = given_region.empty()
-                                ? slices_of(foreground, shape().n, slot)
-                                : slices_of(given_region, all.slices, first + slot);
-        const std::vector<Box> box = boxes_around(region, size);
-        if (box.front().height == 0) continue;
-        queue_.make_room(box);
-        queue_.add(slot, slices_of(all.frame, all.slices, first + slot), region);
-      }
+    queue_.make_room(given.empty() ? std::vector<Box>{{0, 0, all.height / 2, all.width / 2}}
+                                   : boxes_around(given, {all.height, all.width}));
+    Findings findings{std::vector<float>(all.slices), Dice(task_->classes)};
+    const auto [begin, end] = whole_slices ? std::pair(0, all.slices) : without_blank_ends(all);
+    detect(all, begin, end, given, findings);
+    // Blank slices matter only if the detector sees something in them, or more than elsewhere.
+    if (end - begin < all.slices &&
+        !(blank_peak() < std::min(0.5F, std::ranges::max(findings.peaks)))) {
+      detect(all, 0, begin, given, findings);
+      detect(all, end, all.slices, given, findings);
     }
-    if (scan.has_target) scores.dice = static_cast<float>(dice.value());
-    return queue_.finish(scores) ? std::optional(scores) : std::nullopt;
+    const DistanceSums sums = queue_.take_sums();
+    if (sums.slices == 0) return std::nullopt;
+    return Scores{
+        .prediction = prediction(all, findings.peaks),
+        .dice = scan.has_target ? std::optional<float>(findings.dice.value()) : std::nullopt,
+        .perceptual = static_cast<float>(sums.perceptual / sums.slices),
+        .reconstruction = static_cast<float>(sums.reconstruction / sums.slices),
+        .found_nothing = whole_slices};
   }
 
  private:
+  struct Findings {
+    std::vector<float> peaks;  ///< Of each slice's heatmap.
+    Dice dice;
+  };
+
+  /// Runs the detector on the slices [begin, end), and queues those that have a region.
+  void detect(const Batch& all, int begin, int end, const std::vector<float>& given_region,
+              Findings& findings) {
+    for (int first = begin; first < end; first += shape().n) {
+      const int count = std::min(shape().n, end - first);
+      std::copy_n(detector_.run(all, first).begin(), count, &findings.peaks[first]);
+      findings.dice.add(detector_.program.read<std::int32_t>(detector_.prediction.classes),
+                        slices_of(all.target, all.slices, first, count));
+      if (given_region.empty()) {
+        const std::vector<float> found = detector_.program.read(detector_.prediction.foreground);
+        enqueue(all, first, slices_of(found, shape().n, 0, count));
+      } else {
+        enqueue(all, first, slices_of(given_region, all.slices, first, count));
+      }
+    }
+  }
+
+  /// The highest heat in a slice of zeros, its padding included.
+  float blank_peak() {
+    if (!blank_peak_) {
+      Batch blank = blank_batch(*task_, 1, shape().h, shape().w);
+      std::ranges::fill(blank.frame, 1);
+      blank_peak_ = detector_.run(blank, 0).front();
+    }
+    return *blank_peak_;
+  }
+
+  /// Those slices of the detector's last batch, which began at `first`, that have a region.
+  void enqueue(const Batch& all, int first, std::span<const float> regions) {
+    const std::vector<Box> boxes = boxes_around(regions, {all.height, all.width});
+    queue_.make_room(boxes);
+    const auto pixels = static_cast<std::size_t>(shape().slice_pixels());
+    for (int slot = 0; slot < std::ssize(boxes); ++slot) {
+      if (boxes[slot].height == 0) continue;
+      queue_.add(slot, slices_of(all.frame, all.slices, first + slot),
+                 regions.subspan(slot * pixels, pixels));
+    }
+  }
+
+  /// The hottest slice is run again in fp32. Unlike the distances, which average rounding away, a
+  /// single pixel in bf16 can be a fifth off.
+  float prediction(const Batch& all, const std::vector<float>& peaks) {
+    if (std::ranges::any_of(peaks, [](float peak) { return std::isnan(peak); })) return NAN;
+    const auto hottest = std::ranges::max_element(peaks);
+    if (!exact_detector_) return *hottest;
+    return exact_detector_->run(all, static_cast<int>(hottest - peaks.begin())).front();
+  }
+
   const Task* task_;
   DetectionProgram detector_;
   ComparisonQueue queue_;
+  std::optional<DetectionProgram> exact_detector_;
+  std::optional<float> blank_peak_;
 };
 
 Scorer::Scorer(const Model& model, Compute compute)

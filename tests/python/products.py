@@ -4,6 +4,8 @@ import csv
 
 import h5py
 import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 
 # Enough for the codebooks to be in use, and the detectors to find something.
 QUICK = ("--preset", "small", "--detector-epochs", 12, "--epochs", 6)
@@ -31,4 +33,13 @@ def rewrite_cohort(source, destination, change):
             group = new.create_group(name)
             for key, volume in change({key: case[key][()] for key in case}).items():
                 group[key] = volume
+    return destination
+
+
+def edited_model(source, destination, edit):
+    tensors = load_file(source)
+    with safe_open(source, "np") as file:
+        metadata = file.metadata()
+    edit(tensors, metadata)
+    save_file(tensors, destination, metadata)
     return destination

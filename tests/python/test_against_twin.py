@@ -9,7 +9,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 
 import twin
-from products import QUICK, column, rewrite_cohort, score
+from products import QUICK, column, edited_model, rewrite_cohort, score
 
 TOLERANCE = 1e-4
 SLICES = 2
@@ -136,6 +136,21 @@ def assert_same_scores(run, trained, folder):
 
 def test_scores(run, trained, tmp_path):
     assert_same_scores(run, trained, tmp_path)
+
+
+@pytest.mark.parametrize("bias", [0, 30])
+def test_scores_with_blank_slices(run, trained, tmp_path, bias):
+    """With the bias, the detector sees something even in them."""
+
+    def with_blanks(case):
+        return {key: np.pad(volume, ((3, 2), (0, 0), (0, 0))) for key, volume in case.items()}
+
+    def biased(tensors, _):
+        tensors["detector.head.bias"][-1] += bias
+
+    cohort = rewrite_cohort(trained.cohort, tmp_path / "blanks.h5", with_blanks)
+    model = edited_model(trained.model, tmp_path / "model", biased)
+    assert_same_scores(run, trained._replace(model=model, cohort=cohort), tmp_path)
 
 
 @pytest.mark.slow

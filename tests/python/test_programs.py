@@ -7,25 +7,15 @@ import struct
 import h5py
 import numpy as np
 import pytest
-from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import twin
-from products import INSTANT, column, read_rows, rewrite_cohort, score
+from products import INSTANT, column, edited_model, read_rows, rewrite_cohort, score
 
 COLUMNS = (
     "case,collection,label,prediction,dice,perceptual,reconstruction,"
     "ood_score,p_value,verdict,reason"
 )
-
-
-def edited_model(source, destination, edit):
-    tensors = load_file(source)
-    with safe_open(source, "np") as file:
-        metadata = file.metadata()
-    edit(tensors, metadata)
-    save_file(tensors, destination, metadata)
-    return destination
 
 
 def test_one_row_a_case_in_input_order(run, lesion_model, cohort, tmp_path):
