@@ -31,6 +31,7 @@ class Runner:
         """Gives the standard output, or raises FailedError or subprocess.TimeoutExpired."""
         words = list(map(str, command))
         print("$", shlex.join(words), file=self.log, flush=True)
+        start = len(self.logged())
         with subprocess.Popen(
             words,
             stdout=subprocess.PIPE,
@@ -41,20 +42,23 @@ class Runner:
             start_new_session=True,
         ) as child:
             output = self._wait(child)
+        messages = self.logged()[start:]
+        print(output, file=self.log, flush=True)
         if child.returncode != 0:
-            last_line = Path(self.log.name).read_text(errors="replace").strip().splitlines()[-1]
+            last_line = (messages or output).strip().rpartition("\n")[2]
             raise FailedError(f"status {child.returncode}: {last_line}")
         return output
 
     def _wait(self, child: subprocess.Popen[str]) -> str:
         try:
-            output = child.communicate(timeout=self.deadline - time.monotonic())[0]
+            return child.communicate(timeout=self.deadline - time.monotonic())[0]
         except (subprocess.TimeoutExpired, KeyboardInterrupt):
             os.killpg(child.pid, signal.SIGKILL)  # Its own children would keep the GPU busy.
             print(child.communicate()[0], file=self.log, flush=True)
             raise
-        print(output, file=self.log, flush=True)
-        return output
+
+    def logged(self) -> str:
+        return Path(self.log.name).read_text(errors="replace")
 
     def run_program(self, name: str, *arguments: object) -> str:
         return self.run(BUNDLE / "bin" / name, *arguments)

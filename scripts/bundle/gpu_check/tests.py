@@ -2,7 +2,6 @@
 
 import re
 import sys
-from pathlib import Path
 
 from .host import BUNDLE
 from .runner import FailedError, Runner, SkippedError
@@ -22,7 +21,7 @@ def self_test(runner: Runner) -> str:
     report = runner.run(*SELF_TEST)
     runner.figures["report"] = report
     # The programs go on with a plainer form, but a wrong kernel is what this is here to find.
-    if "failed the self-test" in Path(runner.log.name).read_text():
+    if "failed the self-test" in runner.logged():
         raise FailedError("a tuned kernel disagreed with the CPU, and gave way to a plain one")
     return report.strip().rpartition("\n")[2]
 
@@ -37,9 +36,8 @@ def doctest(name: str, runner: Runner) -> str:
 
 def twin_parity(runner: Runner) -> str:
     prove_gpu_opens(runner)
-    # The test of several classes writes a cohort, which needs the real h5py.
-    choice = ("-m", "not slow", "-k", "" if runner.host.has_h5py else "not zones")
-    output = runner.run(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *choice)
+    flags = ("-q", "-p", "no:cacheprovider", "-m", "not slow")
+    output = runner.run(sys.executable, "-m", "pytest", *flags)
     return output.splitlines()[-1]
 
 
@@ -54,7 +52,7 @@ def sanitize(tool: str, runner: Runner) -> str:
     try:
         output = runner.run(runner.host.sanitizer, *flags, *SELF_TEST)
     except FailedError:
-        if "Device not supported" in Path(runner.log.name).read_text():
+        if "Device not supported" in runner.logged():
             raise SkippedError("compute-sanitizer does not support this device") from None
         raise
     return output.splitlines()[-1].lstrip("= ")
