@@ -13,12 +13,11 @@ namespace vqood {
 
 namespace {
 
-/// The slices [begin, end) between those that are all zero and have nothing to find. A scan that is
-/// resampled to a fixed number of slices often has a third of them.
+/// The slices [begin, end) between those that are all zero. A scan that is resampled to a fixed
+/// number of slices often has a third of them.
 std::pair<int, int> without_blank_ends(const Batch& all) {
   const auto is_blank = [&](int slice) {
-    return std::ranges::all_of(slices_of(all.input, all.slices, slice), std::logical_not()) &&
-           std::ranges::max(slices_of(all.target, all.slices, slice)) <= 0;
+    return std::ranges::all_of(slices_of(all.input, all.slices, slice), std::logical_not());
   };
   int begin = 0;
   int end = all.slices;
@@ -32,7 +31,9 @@ std::pair<int, int> without_blank_ends(const Batch& all) {
 class Scorer::Programs {
  public:
   Programs(const Model& model, Shape shape, Compute compute)
-      : task_(&model.task), detector_(model.detector, shape, compute), queue_(model, detector_) {
+      : classes_(model.task.classes),
+        detector_(model.detector, shape, compute),
+        queue_(model, detector_) {
     if (std::exchange(compute.precision, DType::f32) == DType::f32) return;
     exact_detector_.emplace(model.detector, Shape{1, shape.h, shape.w, shape.c}, compute);
   }
@@ -47,14 +48,11 @@ class Scorer::Programs {
     // All at once, so that the comparison is not compiled again for each wider slice.
     queue_.make_room(given.empty() ? std::vector<Box>{{0, 0, all.height / 2, all.width / 2}}
                                    : boxes_around(given, {all.height, all.width}));
-    Findings findings{std::vector<float>(all.slices), Dice(task_->classes)};
+    Findings findings{std::vector<float>(all.slices), Dice(classes_)};
     const auto [begin, end] = whole_slices ? std::pair(0, all.slices) : without_blank_ends(all);
     detect(all, begin, end, given, findings);
-    // Blank slices matter only if the detector sees something in them, or more than elsewhere.
-    if (end - begin < all.slices &&
-        !(blank_peak() < std::min(0.5F, std::ranges::max(findings.peaks)))) {
-      detect(all, 0, begin, given, findings);
-      detect(all, end, all.slices, given, findings);
+    for (const auto& [from, to] : {std::pair(0, begin), {end, all.slices}}) {
+      if (!repeat_blank(scan, from, to, findings)) detect(all, from, to, given, findings);
     }
     const DistanceSums sums = queue_.take_sums();
     if (sums.slices == 0) return std::nullopt;
@@ -70,6 +68,12 @@ class Scorer::Programs {
   struct Findings {
     std::vector<float> peaks;  ///< Of each slice's heatmap.
     Dice dice;
+  };
+
+  struct BlankFindings {
+    Extent extent;
+    float peak = 0;
+    std::vector<std::int32_t> classes;
   };
 
   /// Runs the detector on the slices [begin, end), and queues those that have a region.
@@ -89,14 +93,22 @@ class Scorer::Programs {
     }
   }
 
-  /// The highest heat in a slice of zeros, its padding included.
-  float blank_peak() {
-    if (!blank_peak_) {
-      Batch blank = blank_batch(*task_, 1, shape().h, shape().w);
-      std::ranges::fill(blank.frame, 1);
-      blank_peak_ = detector_.run(blank, 0).front();
+  /// Gives the blank slices [begin, end) the findings of one, unless that has a region.
+  bool repeat_blank(const Case& scan, int begin, int end, Findings& findings) {
+    if (begin == end) return true;
+    const Batch& all = scan.slices;
+    const Extent slice{1, scan.extent.height, scan.extent.width};
+    if (blank_.extent != slice) {
+      blank_ = {slice, detector_.run(all, begin).front(),
+                detector_.program.read<std::int32_t>(detector_.prediction.classes)};
+      blank_.classes.resize(shape().slice_pixels());
     }
-    return *blank_peak_;
+    if (all.gland.empty() && std::ranges::max(blank_.classes) > 0) return false;
+    for (int i = begin; i < end; ++i) {
+      findings.peaks[i] = blank_.peak;
+      findings.dice.add(blank_.classes, slices_of(all.target, all.slices, i));
+    }
+    return true;
   }
 
   /// Those slices of the detector's last batch, which began at `first`, that have a region.
@@ -120,11 +132,11 @@ class Scorer::Programs {
     return exact_detector_->run(all, static_cast<int>(hottest - peaks.begin())).front();
   }
 
-  const Task* task_;
+  int classes_;
   DetectionProgram detector_;
   ComparisonQueue queue_;
   std::optional<DetectionProgram> exact_detector_;
-  std::optional<float> blank_peak_;
+  BlankFindings blank_;
 };
 
 Scorer::Scorer(const Model& model, Compute compute)

@@ -76,7 +76,8 @@ struct MaxPoolGrad {
 };
 
 // Convolutions. Activations are real; a weight is f32 [y's channels, height, width, x's channels],
-// and is rounded to the activations' type before use.
+// and may be rounded to the activations' type, as may a fast algorithm's transformed operands. As
+// in the libraries, a fused ReLU may drop a NaN, and a NaN may reach a neighbouring result.
 
 struct ConvGeometry {
   int stride = 1;

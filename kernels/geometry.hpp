@@ -2,6 +2,7 @@
 
 // Which pixels a look-up or a crop pairs, shared by the CPU and the CUDA kernels.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/calls.hpp"
@@ -51,10 +52,10 @@ struct Bounds {
   int right = -1;
 
   VQOOD_HOST_DEVICE void include(const Bounds& other) {
-    if (other.top < top) top = other.top;
-    if (other.left < left) left = other.left;
-    if (other.bottom > bottom) bottom = other.bottom;
-    if (other.right > right) right = other.right;
+    top = std::min(top, other.top);
+    left = std::min(left, other.left);
+    bottom = std::max(bottom, other.bottom);
+    right = std::max(right, other.right);
   }
 
   VQOOD_HOST_DEVICE void store(const View& boxes, std::int64_t slice) const {

@@ -39,7 +39,7 @@ HWY_NOINLINE double multiply() {
     for (Vec& sum : sums) sum = Operands::multiply_add(factor, factor, sum);
   }
   use(sums);
-  return 2.0 * steps * tile_size * width * Operands::per_word;
+  return 2.0 * steps * tile_size * width * Operands::terms;
 }
 
 HWY_NOINLINE void pick_row(const Unfused& search, std::int64_t row) {

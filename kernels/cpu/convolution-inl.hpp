@@ -13,12 +13,11 @@
 #include <optional>
 
 #include "kernels/cpu/convolution.hpp"
-#include "kernels/cpu/simd-inl.hpp"
+#include "kernels/cpu/registers-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace vqood::kernels::cpu::HWY_NAMESPACE {
 
-inline constexpr int width = hn::MaxLanes(Floats());
 /// A panel is the columns of a product that are worked on at once.
 inline constexpr int panel_width = 2 * width;
 inline constexpr int line_words = 16;
@@ -29,64 +28,6 @@ constexpr std::int64_t worker_pitch(std::int64_t words) {
   constexpr std::int64_t page_words = 1024;
   return (hwy::DivCeil(words, page_words) + 4) * page_words;
 }
-
-/// Calls body(i) for each i in [0, N), so that arrays indexed by it can stay in registers.
-template <int N>
-HWY_INLINE void unrolled(auto body) {
-  HWY_UNROLL(32)
-  for (int i = 0; i < N; ++i) body(i);
-}
-
-/// Each round of interleaving moves one bit from the row's number to the lane's.
-HWY_INLINE void transpose(std::array<Vec, width>& rows) {
-  unrolled<hwy::FloorLog2(width)>([&](int) HWY_ATTR {
-    const std::array<Vec, width> before = rows;
-    unrolled<width / 2>([&](int i) HWY_ATTR {
-      rows[2 * i] = hn::InterleaveWholeLower(Floats(), before[i], before[i + width / 2]);
-      rows[2 * i + 1] = hn::InterleaveWholeUpper(Floats(), before[i], before[i + width / 2]);
-    });
-  });
-}
-
-/// A word is what one lane of an operand holds: `terms` successive terms of a sum.
-template <class Real>
-struct Words {
-  static constexpr bool native = false;
-};
-
-template <>
-struct Words<float> {
-  static constexpr bool native = true;
-  static constexpr int terms = 1;
-
-  static HWY_INLINE Vec pack(auto term) { return term(0); }
-  static HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec sum) { return hn::MulAdd(a, b, sum); }
-};
-
-#if HWY_NATIVE_DOT_BF16
-template <>
-struct Words<BFloat16> {
-  using Tag = hn::Repartition<hwy::bfloat16_t, Floats>;
-  static constexpr bool native = true;
-  static constexpr int terms = 2;
-
-  /// Rounds two vectors, and makes a word of each pair of lanes.
-  static HWY_INLINE Vec pack(auto term) {
-    const hn::RebindToUnsigned<Tag> bits;
-    const hn::RebindToUnsigned<Floats> words;
-    const auto order = hn::MulAdd(hn::Iota(words, 0), hn::Set(words, 0x10001U),
-                                  hn::Set(words, unsigned{width} << 16U));
-    const auto halves = hn::BitCast(bits, hn::OrderedDemote2To(Tag(), term(0), term(1)));
-    return hn::BitCast(
-        Floats(), hn::TableLookupLanes(halves, hn::IndicesFromVec(bits, hn::BitCast(bits, order))));
-  }
-  static HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec sum) {
-    Vec unused = splat(0);
-    return hn::ReorderWidenMulAccumulate(Floats(), hn::BitCast(Tag(), a), hn::BitCast(Tag(), b),
-                                         sum, unused);
-  }
-};
-#endif
 
 /// Some rows of a panel's first `Vectors` vectors. In memory, rows lie a panel's width apart.
 template <class Real, int Rows, int Vectors>

@@ -12,14 +12,13 @@
 #include <limits>
 #include <type_traits>
 
-#include "kernels/cpu/simd-inl.hpp"
+#include "kernels/cpu/registers-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace vqood::kernels::cpu::HWY_NAMESPACE {
 
 using Ints = hn::RebindToSigned<Floats>;
 
-inline constexpr std::int64_t width = hn::MaxLanes(Floats());
 // A tile's scores fill three quarters of the registers; its operands take the rest.
 inline constexpr std::int64_t block_vectors = width == 16 ? 4 : 2;
 inline constexpr std::int64_t tile_codes = 6;
@@ -27,13 +26,11 @@ inline constexpr std::int64_t tile_size = block_vectors * tile_codes;
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
 /// Operands as f32, one to a lane. Latents are centred as they are loaded.
-struct Singles {
+struct Singles : Words<float> {
   using Element = float;
-  static constexpr std::int64_t per_word = 1;
   static constexpr bool centres_latents = true;
 
   static HWY_INLINE Vec round(Vec x) { return x; }
-  static HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec sum) { return hn::MulAdd(a, b, sum); }
   template <class Real>
   static HWY_INLINE Vec load(const Real* z, const float* mean, std::size_t count) {
     return hn::Sub(Partial{count}.load(z), Partial{count}.load(mean));
@@ -43,18 +40,11 @@ struct Singles {
 #if HWY_NATIVE_DOT_BF16
 /// Operands as bf16, two to a lane. Centring would round the latents again, so m . c goes into the
 /// code's offset; the products are exact, and their sum has 16 bits to spare.
-struct Pairs {
+struct Pairs : Words<BFloat16> {
   using Element = BFloat16;
-  using Tag = hn::Repartition<hwy::bfloat16_t, Floats>;
-  static constexpr std::int64_t per_word = 2;
   static constexpr bool centres_latents = false;
 
   static HWY_INLINE Vec round(Vec x) { return hn::PromoteTo(Floats(), hn::DemoteTo(Halves(), x)); }
-  static HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec sum) {
-    Vec unused = splat(0);
-    return hn::ReorderWidenMulAccumulate(Floats(), hn::BitCast(Tag(), a), hn::BitCast(Tag(), b),
-                                         sum, unused);
-  }
   static HWY_INLINE Vec load(const BFloat16* z, const float* /*mean*/, std::size_t count) {
     return hn::BitCast(Floats(),
                        hn::LoadN(Tag(), reinterpret_cast<const hwy::bfloat16_t*>(z), count));

@@ -35,19 +35,6 @@ namespace {
 constexpr std::int64_t block_latents = block_vectors * width;
 constexpr std::size_t cache_line = 64;
 
-/// Each round of interleaving moves one bit from the row's number to the lane's.
-HWY_INLINE void transpose(std::array<Vec, width>& rows) {
-  HWY_UNROLL(4)
-  for (std::int64_t bit = 1; bit < width; bit *= 2) {
-    const std::array<Vec, width> before = rows;
-    HWY_UNROLL(8)
-    for (std::int64_t i = 0; i < width / 2; ++i) {
-      rows[2 * i] = hn::InterleaveWholeLower(Floats(), before[i], before[i + width / 2]);
-      rows[2 * i + 1] = hn::InterleaveWholeUpper(Floats(), before[i], before[i + width / 2]);
-    }
-  }
-}
-
 using BlockWinners = std::array<BestTwo, block_vectors>;
 
 /// Where things lie in the workspace, in 4-byte words. A word is what one lane holds.
@@ -89,7 +76,7 @@ template <class Real>
 class Search {
   using Operands = OperandsFor<Real>;
   using Element = Operands::Element;
-  static constexpr std::int64_t per_word = Operands::per_word;
+  static constexpr std::int64_t per_word = Operands::terms;
 
  public:
   Search(const NearestCodes& call, std::byte* workspace)
@@ -123,7 +110,7 @@ class Search {
   }
 
   HWY_NOINLINE void average(std::int64_t channel) const {
-    const Partial memory{static_cast<std::size_t>(std::min(width, dim_ - channel))};
+    const Partial memory{static_cast<std::size_t>(std::min<std::int64_t>(width, dim_ - channel))};
     const int count = call_.codebook.shape.n;
     Vec sum = splat(0);
     for (int code = 0; code < count; ++code) {
@@ -233,7 +220,7 @@ class Search {
     std::array<std::int32_t, width> second{};
     hn::StoreU(winners.first, Ints(), nearest.data());
     hn::StoreU(winners.second, Ints(), second.data());
-    const std::int64_t count = std::min(width, call_.z.shape.pixels() - first);
+    const std::int64_t count = std::min<std::int64_t>(width, call_.z.shape.pixels() - first);
     for (std::int64_t i = 0; i < count; ++i) settle(first + i, nearest[i], second[i]);
   }
 
@@ -278,7 +265,7 @@ void search_codebook(const NearestCodes& call, std::byte* workspace) {
 
 std::size_t search_workspace_bytes(const NearestCodes& call) {
   return with_real_type(call.z.dtype, [&]<class Real>(Real) HWY_ATTR {
-    return Layout(call, OperandsFor<Real>::per_word).words * sizeof(float);
+    return Layout(call, OperandsFor<Real>::terms).words * sizeof(float);
   });
 }
 
