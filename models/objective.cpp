@@ -1,5 +1,7 @@
 #include "models/objective.hpp"
 
+#include <cmath>
+
 #include "engine/ops/basic.hpp"
 #include "engine/ops/losses.hpp"
 
@@ -23,6 +25,10 @@ Tensors masks_for(const Tensors& features, Tensor region) {
 }
 
 }  // namespace
+
+float default_commitment(std::int64_t slice_pixels) {
+  return 0.3F * std::sqrt(static_cast<float>(slice_pixels));
+}
 
 Discrepancy compare(const Detector& detector, const Original& original, Tensor reconstructed) {
   const Tensors features = detector(reconstructed, Mode::frozen).features;

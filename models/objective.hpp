@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -24,14 +25,19 @@ struct Discrepancy {
 
 Discrepancy compare(const Detector& detector, const Original& original, Tensor reconstructed);
 
-/// Liu's, and a commitment without which the latents drift away from the codes.
+/// Liu's, who has no commitment.
 struct LossWeights {
   float compactness = 0.1F;
   float separateness = 0.05F;
   float reconstruction = 0.15F;
   float perceptual = 0.7F;
-  float commitment = 10;
+  float commitment = 0;
 };
+
+/// With too little commitment the latents drift away from the codes, and with too much the top
+/// level collapses. It is a mean, and works against norms that grow with the image's side, so it
+/// does too.
+float default_commitment(std::int64_t slice_pixels);
 
 struct LossTerm {
   std::string_view name;

@@ -27,7 +27,8 @@ struct RecipeFlags {
     app.add_option("--epochs", epochs, "Epochs of the VQ-VAE2")->check(epoch_range);
     app.add_option("--batch", batch, "Slices in a step, for both networks")
         ->check(CLI::Range(1, 1024));
-    app.add_option("--commitment", commitment, "Weight of the commitment loss; 0 gives Liu's loss")
+    app.add_option("--commitment", commitment,
+                   "Its weight (default: 0.3 times the image's side); 0 gives Liu's loss")
         ->check(CLI::Range(0.0, 1e6));
   }
 
@@ -36,7 +37,7 @@ struct RecipeFlags {
     recipe.detector.epochs = detector_epochs.value_or(recipe.detector.epochs);
     recipe.vqvae.epochs = epochs.value_or(recipe.vqvae.epochs);
     if (batch) recipe.detector.batch = recipe.vqvae.batch = *batch;
-    if (commitment) recipe.loss_weights.commitment = *commitment;
+    recipe.commitment = commitment;
     return recipe;
   }
 };

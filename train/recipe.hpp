@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "models/objective.hpp"
@@ -27,7 +28,8 @@ struct Recipe {
   Schedule vqvae;
   /// The VQ-VAE2's rate falls tenfold each time this share of its epochs has passed.
   double rate_drop_share = 0;
-  LossWeights loss_weights;
+  /// The commitment's weight, where it is not to follow from the size of the images.
+  std::optional<float> commitment;
   /// An epoch draws at most this many pixels from each side of the split.
   std::int64_t epoch_pixels = std::numeric_limits<std::int64_t>::max();
 

@@ -28,6 +28,9 @@ struct StageSetting {
   std::uint64_t seed = 0;
 
   [[nodiscard]] Shape batch_of(int slices) const { return {slices, slice.h, slice.w, slice.c}; }
+  [[nodiscard]] LossWeights loss_weights() const {
+    return {.commitment = recipe.commitment.value_or(default_commitment(slice.slice_pixels()))};
+  }
   /// The most slices that an epoch draws.
   [[nodiscard]] std::size_t epoch_slices() const {
     return std::max<std::int64_t>(recipe.epoch_pixels / slice.slice_pixels(), 1);

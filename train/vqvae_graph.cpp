@@ -22,7 +22,7 @@ VqVaeGraph::VqVaeGraph(const VqVae& vqvae, Mode mode, const Detector& detector,
   original.features = detection.features;
   reconstruction = vqvae(inputs.image, mode);
   terms = vqvae_loss(reconstruction, compare(detector, original, reconstruction.image),
-                     setting.recipe.loss_weights);
+                     setting.loss_weights());
 }
 
 Tensors VqVaeGraph::outputs() const {

@@ -17,6 +17,7 @@ namespace {
 using namespace vqood;
 
 constexpr int steps = 3;
+constexpr float commitment = 12;
 constexpr double rate = 5e-4;
 constexpr float weight_decay = 3e-4F;
 
@@ -68,14 +69,15 @@ class Trace {
 
   const Batch* batch_;
   int first_;
-  TensorFile content_{{}, {{"commitment_weight", std::to_string(LossWeights().commitment)}}};
+  TensorFile content_{{}, {{"commitment_weight", std::to_string(commitment)}}};
 };
 
 void run(const Options& options) {
   const Compute compute = open_compute(options.compute);
   Model model = load_model(options.model, *compute.device);
   const Batch batch = read_case(Cohort(options.cohort), options.id, model.task).slices;
-  const StageSetting setting{model.task, {}, {1, batch.height, batch.width, batch.channels}};
+  const StageSetting setting{
+      model.task, {.commitment = commitment}, {1, batch.height, batch.width, batch.channels}};
   Trace trace(batch, options.first);
 
   // The VQ-VAE2 first, while the detector is still as it was saved.
