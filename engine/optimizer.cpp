@@ -20,8 +20,9 @@ Buffer allocate_like(const Parameters& parameters) {
 
 }  // namespace
 
-Optimizer::Optimizer(Parameters& parameters, float weight_decay)
+Optimizer::Optimizer(Parameters& parameters, float weight_decay, int pieces)
     : parameters_(&parameters),
+      pieces_(pieces),
       gradients_(allocate_like(parameters)),
       first_moments_(allocate_like(parameters)),
       second_moments_(allocate_like(parameters)),
@@ -31,6 +32,12 @@ Optimizer::Optimizer(Parameters& parameters, float weight_decay)
       parameters.trainable_in(gradients_),         parameters.trainable(),
       parameters.trainable_in(first_moments_),     parameters.trainable_in(second_moments_)};
   update_ = parameters.device().prepare({&adam, 1});
+  if (pieces == 1) return;
+  piece_ = allocate_like(parameters);
+  const View total = parameters.trainable_in(gradients_);
+  const kernels::Call add = kernels::Pointwise{
+      .x = parameters.trainable_in(piece_), .epilogue = {.addend = total}, .y = total};
+  add_piece_ = parameters.device().prepare({&add, 1});
 }
 
 Program Optimizer::compile(Tensor loss, const Tensors& outputs) {
@@ -40,7 +47,7 @@ Program Optimizer::compile(Tensor loss, const Tensors& outputs) {
   simplify(graph, wanted);
   const std::int64_t count = loss.shape().size();
   const Tensor seed =
-      graph.constant(loss.shape(), std::vector(count, 1 / static_cast<float>(count)));
+      graph.constant(loss.shape(), std::vector(count, 1 / static_cast<float>(count * pieces_)));
   const Gradients gradients = differentiate(loss, seed);
   for (const Parameter& parameter : parameters_->list()) {
     if (!parameter.trainable) continue;
@@ -50,9 +57,15 @@ Program Optimizer::compile(Tensor loss, const Tensors& outputs) {
     if (gradient->storage != Storage::temporary) gradient = 1 * gradient;
     // The call that computes it writes straight into the flat buffer.
     gradient->storage = Storage::state;
-    gradient->address = parameters_->view_in(gradients_, parameter.name).data;
+    gradient->address = parameters_->view_in(run_gradients(), parameter.name).data;
   }
   return {parameters_->device(), graph, outputs};
+}
+
+void Optimizer::add_piece(int piece) {
+  if (pieces_ == 1) return;
+  if (piece > 0) return add_piece_->run();
+  parameters_->device().copy(gradients_.get(), piece_.get(), parameters_->trainable().bytes());
 }
 
 void Optimizer::step(double rate) {

@@ -11,11 +11,14 @@ namespace vqood {
 /// Adam with L2 weight decay, as torch.optim.Adam has it.
 class Optimizer {
  public:
-  Optimizer(Parameters& parameters, float weight_decay);
+  /// A batch may be run in several equal `pieces`, to save memory.
+  Optimizer(Parameters& parameters, float weight_decay, int pieces = 1);
 
   /// A program of which each run also leaves here the gradient of the mean of `loss`.
   Program compile(Tensor loss, const Tensors& outputs);
-  /// Updates the parameters by the gradients of the last run.
+  /// Adds the last run's gradients to the batch's. A batch in one piece needs none of this.
+  void add_piece(int piece);
+  /// Updates the parameters by the batch's gradients.
   void step(double rate);
 
   /// Overwrites one row of a parameter, and stops that row's momentum.
@@ -23,7 +26,13 @@ class Optimizer {
   [[nodiscard]] StateDict gradients() const;
 
  private:
+  /// Where a run leaves its gradients.
+  [[nodiscard]] const Buffer& run_gradients() const { return pieces_ > 1 ? piece_ : gradients_; }
+
   Parameters* parameters_;
+  int pieces_;
+  Buffer piece_;
+  std::unique_ptr<Executable> add_piece_;
   Buffer gradients_;
   Buffer first_moments_;
   Buffer second_moments_;

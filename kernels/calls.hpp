@@ -21,7 +21,8 @@ struct Epilogue {
   bool relu = false;
 };
 
-/// y = epilogue(scale x), then 0 wherever the optional gate is not above 0. All are real.
+/// y = epilogue(scale x), then 0 wherever the optional gate is not above 0. All are real. y may be
+/// the addend.
 struct Pointwise {
   View x;
   float scale = 1;

@@ -18,6 +18,15 @@ namespace {
 /// Codes that no latent chose in this many steps start again from a latent.
 constexpr int restart_interval = 20;
 
+/// Slices do not meet in this loss, so a large batch can run in pieces, in less memory. They stay
+/// large enough for the work on the weights, which each repeats, to count for little.
+int pieces_of(const Shape& batch, const Device& device) {
+  const auto most_pixels = static_cast<std::int64_t>(8 * device.efficient_batch_pixels());
+  int pieces = 1;
+  while (batch.n % (2 * pieces) == 0 && batch.pixels() / pieces > most_pixels) pieces *= 2;
+  return pieces;
+}
+
 struct Compiled {
   VqVaeGraph graph;
   Program program;
@@ -77,7 +86,8 @@ class VqVaeStage final : public Stage {
         setting_(setting),
         schedule_(setting.recipe.vqvae),
         selection_(std::move(selection)),
-        optimizer_(vqvae.parameters(), schedule_.weight_decay),
+        pieces_(pieces_of(setting.batch_of(schedule_.batch), vqvae.parameters().device())),
+        optimizer_(vqvae.parameters(), schedule_.weight_decay, pieces_),
         tally_(vqvae.size().codes) {}
 
   [[nodiscard]] std::string name() const override { return "vqvae"; }
@@ -104,9 +114,13 @@ class VqVaeStage final : public Stage {
       run(training_, Mode::training, batch);
       restart_unused_codes(level);
     }
-    run(training_, Mode::training, batch);
+    const int slices = batch.slices / pieces_;
+    for (int piece = 0; piece < pieces_; ++piece) {
+      run(training_, Mode::training, batch, piece * slices);
+      optimizer_.add_piece(piece);
+      tally_.add(*training_, slices);
+    }
     optimizer_.step(rate);
-    tally_.add(*training_, batch.slices);
     Metrics metrics = tally_.take_metrics();
     if (++steps_ % restart_interval == 0) {
       for (std::size_t level = 0; level < level_names.size(); ++level) restart_unused_codes(level);
@@ -130,12 +144,13 @@ class VqVaeStage final : public Stage {
  private:
   /// Compiles at the first run. A predicted region can outgrow what was foreseen, by rounding
   /// alone; then it compiles again, and repeats the run.
-  void run(std::optional<Compiled>& compiled, Mode mode, const Batch& batch) {
+  void run(std::optional<Compiled>& compiled, Mode mode, const Batch& batch, int first = 0) {
     if (!compiled) {
       compiled.emplace(
           [&] {
             return VqVaeGraph(*vqvae_, mode, *detector_, setting_, selection_.region,
-                              selection_.largest_region, batch.slices);
+                              selection_.largest_region,
+                              batch.slices / (mode == Mode::training ? pieces_ : 1));
           },
           [&](VqVaeGraph& graph) {
             return mode == Mode::training
@@ -144,12 +159,12 @@ class VqVaeStage final : public Stage {
           });
     }
     auto& [graph, program] = *compiled;
-    graph.inputs.write(program, batch);
+    graph.inputs.write(program, batch, first);
     program.run();
     if (!grow_to_hold(program.read<Box>(graph.boxes), selection_.largest_region)) return;
     training_.reset();
     compiled.reset();
-    run(compiled, mode, batch);
+    run(compiled, mode, batch, first);
   }
 
   void restart_unused_codes(std::size_t level) {
@@ -167,6 +182,7 @@ class VqVaeStage final : public Stage {
   StageSetting setting_;
   Schedule schedule_;
   Selection selection_;
+  int pieces_;
   Optimizer optimizer_;
   std::optional<Compiled> training_;
   Tally tally_;

@@ -77,9 +77,10 @@ class CpuDevice final : public Device {
                        cpu::instruction_set());
   }
   [[nodiscard]] bool supports_bf16() const override { return cpu::has_bf16_instructions(); }
-  // Small enough that a layer's output is still in cache when the next one reads it.
+  // Enough to share out evenly, and small enough that a layer's output is still in cache when the
+  // next one reads it.
   [[nodiscard]] std::size_t efficient_batch_pixels() const override {
-    return std::size_t{32768} * omp_get_max_threads();
+    return std::size_t{65536} * omp_get_max_threads();
   }
 
   Buffer allocate(std::size_t bytes) override { return allocate_pages(bytes); }
