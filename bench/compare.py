@@ -1,7 +1,8 @@
 """Times vqood beside its PyTorch twin, turn about, each in a process of its own.
 
 The first round tries the baseline's forms; later rounds keep to the best. The figures are medians
-over the rounds, and a ratio above 1 is in vqood's favour.
+over the rounds, and a ratio above 1 is in vqood's favour. Whatever fails is named, the rest goes
+on, and the exit status is then 1.
 """
 
 import argparse
@@ -9,11 +10,13 @@ import json
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
-from comparison.commands import compare_commands, compare_one_case
+from comparison.commands import command_jobs, compare_one_case
 from comparison.memory import compare_memory
 from comparison.setting import (
     PAPER_SIZE,
@@ -24,8 +27,8 @@ from comparison.setting import (
     cpu_has_bf16,
 )
 from comparison.steps import STEPS, compare_search, compare_step, profile
-from comparison.table import as_table
-from comparison.variations import compare_variations
+from comparison.table import NOTES, Job, Row, as_table, line_of
+from comparison.variations import variation_jobs
 
 WORKS = {work: partial(compare_step, work) for work in STEPS} | {
     "search": compare_search,
@@ -93,20 +96,50 @@ def parse_arguments() -> argparse.Namespace:
     return given
 
 
-def report(arguments: argparse.Namespace, setting: Setting) -> str:
-    profiled = []
+def compare_work(work: str, setting: Setting) -> list[Row]:
+    return [WORKS[work](setting)]
+
+
+def jobs_of(arguments: argparse.Namespace, setting: Setting) -> dict[str, Job]:
     if arguments.commands:
-        rows = compare_commands(setting)
-    elif arguments.variations:
-        rows = compare_variations(setting, arguments.work)
-    else:
-        rows = [WORKS[work](setting) for work in arguments.work]
-        profiled = [work for work in arguments.work if work in STEPS][:1]
-    profiles = {STEPS[work]: profile(work, setting) for work in profiled}
+        return command_jobs(setting)
+    if arguments.variations:
+        return variation_jobs(setting, arguments.work)
+    return {work: partial(compare_work, work, setting) for work in arguments.work}
+
+
+@contextmanager
+def noting_failure(name: str, failures: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        print(f"{name}: {type(error).__name__}: {error}", file=sys.stderr)
+        failures.append(name)
+
+
+def measure(jobs: dict[str, Job], failures: list[str]) -> list[Row]:
+    rows = []
+    for name, job in jobs.items():
+        with noting_failure(name, failures):
+            for row in job():
+                print(line_of(row), file=sys.stderr)
+                rows.append(row)
+                failures += (f"{row.work} in {form}" for form in row.failed_forms)
+    return rows
+
+
+def report(arguments: argparse.Namespace, setting: Setting, failures: list[str]) -> str:
+    rows = measure(jobs_of(arguments, setting), failures)
+    profiles = {}
+    steps = [work for work in arguments.work if work in STEPS]
+    if steps and not (arguments.commands or arguments.variations):
+        with noting_failure("the profile", failures):
+            profiles[STEPS[steps[0]]] = profile(steps[0], setting)
 
     if arguments.json:
         figures = {"rows": [row.as_dict() for row in rows], "profiles": profiles}
-        return json.dumps({"setting": setting.describe(), **figures}, indent=2)
+        remarks = {"notes": NOTES, "failures": failures}
+        return json.dumps({"setting": setting.describe(), **figures, **remarks}, indent=2)
     heading = ", ".join(k if v is True else f"{k} {v}" for k, v in setting.describe().items())
     tables = ["\n".join([f"{work}, by call:", *lines]) for work, lines in profiles.items()]
     return "\n\n".join([heading, as_table(rows), *tables])
@@ -116,10 +149,13 @@ def main() -> None:
     arguments = parse_arguments()
     if not (PROGRAMS / "bench_step").exists():
         sys.exit(f"{PROGRAMS} has no bench_step. Run ./run build, or set VQOOD_BUILD.")
+    failures: list[str] = []
     with tempfile.TemporaryDirectory() as scratch:
         arguments.scratch = Path(scratch)
         setting = Setting(*(getattr(arguments, field.name) for field in fields(Setting)))
-        print(report(arguments, setting))
+        print(report(arguments, setting, failures), flush=True)
+    if failures:
+        sys.exit(f"Failed: {'; '.join(failures)}")
 
 
 if __name__ == "__main__":

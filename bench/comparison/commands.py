@@ -10,11 +10,13 @@ import h5py
 
 from comparison.processes import cohort_of, run_ours, run_twin, synthetic_cohort
 from comparison.setting import REAL_COHORT, Setting
-from comparison.table import Row, Trial, contest
+from comparison.table import Job, Row, Trial, contest
 
 STAGES = {"vqvae": "vqood-train, a VQ-VAE2 epoch", "detector": "vqood-train, a detector epoch"}
 # A GPU is through a few cases sooner than the log's hundredths of a second can tell.
 COPIES_ON_A_GPU = 8
+MODEL = "model.safetensors"
+SPLIT_COHORT = "split.h5"
 
 
 def compare_inference(work: str, setting: Setting, model: Path, cohort: Path) -> Row:
@@ -36,7 +38,7 @@ def compare_inference(work: str, setting: Setting, model: Path, cohort: Path) ->
 
 
 def train(setting: Setting, cohort: Path, epochs: int, batch: int) -> Path:
-    model = setting.scratch / "model.safetensors"
+    model = setting.scratch / MODEL
     schedule = ("--detector-epochs", epochs, "--epochs", epochs, "--batch", batch)
     run_ours(setting, "vqood-train", cohort, "--out", model, *schedule, *setting.flags("preset"))
     return model
@@ -56,7 +58,7 @@ def compare_one_case(setting: Setting) -> Row:
 
 def with_stated_split(setting: Setting) -> Path:
     """A copy of the cohort that has both sides validate on the same fifth of the cases."""
-    path = setting.scratch / "split.h5"
+    path = setting.scratch / SPLIT_COHORT
     with h5py.File(cohort_of(setting)) as cohort, h5py.File(path, "w") as copy:
         for index, name in enumerate(cohort):
             for number in range(COPIES_ON_A_GPU if setting.on_gpu else 1):
@@ -66,7 +68,7 @@ def with_stated_split(setting: Setting) -> Path:
     return path
 
 
-def compare_commands(setting: Setting) -> list[Row]:
+def compare_epochs(setting: Setting) -> list[Row]:
     """An epoch includes its validation. The first one, which plans and tunes, is left out."""
     cohort = with_stated_split(setting)
     epochs = 1 + setting.rounds
@@ -80,6 +82,16 @@ def compare_commands(setting: Setting) -> list[Row]:
     rows = []
     for stage, work in STAGES.items():
         ours = [float(row["seconds"]) for row in log if row["stage"] == stage]
-        form = "PyTorch eager, from memory, with no augmentation"
+        form = "PyTorch eager, from device memory, with no augmentation"
         rows.append(Row(work, "s", median(ours[1:]), median(twin_log[stage][1:]), form))
-    return [*rows, compare_inference("vqood-infer, the whole cohort", setting, model, cohort)]
+    return rows
+
+
+def command_jobs(setting: Setting) -> dict[str, Job]:
+    """The second scores with the first one's model."""
+    work = "vqood-infer, the whole cohort"
+    files = (setting.scratch / MODEL, setting.scratch / SPLIT_COHORT)
+    return {
+        "vqood-train": partial(compare_epochs, setting),
+        work: lambda: [compare_inference(work, setting, *files)],
+    }

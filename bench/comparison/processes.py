@@ -16,6 +16,10 @@ from comparison.setting import BENCH, PROGRAMS, Setting
 FAST_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
 
 
+class CommandError(Exception):
+    pass
+
+
 class Finished(NamedTuple):
     output: str
     seconds: float
@@ -27,7 +31,7 @@ class Finished(NamedTuple):
 
 
 def execute(command: list[str], environment: dict[str, str]) -> Finished:
-    """Ends the comparison if the command fails, and shows its messages only then."""
+    """Raises CommandError if the command fails, and shows its messages only then."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
         start = time.perf_counter()
         variables = os.environ | environment
@@ -37,7 +41,7 @@ def execute(command: list[str], environment: dict[str, str]) -> Finished:
         output.seek(0)
         messages.seek(0)
         if status != 0:
-            sys.exit(f"{messages.read()}This failed: {shlex.join(command)}")
+            raise CommandError(f"{messages.read()}This failed: {shlex.join(command)}")
         return Finished(output.read(), seconds, 1024 * usage.ru_maxrss)
 
 

@@ -35,6 +35,8 @@ def compare_step(work: str, setting: Setting) -> Row:
     baselines: dict[str, Trial] = {}
     for batch in setting.scoring_batches if work == "score" else [setting.batch]:
         baselines[f"PyTorch eager, batch {batch}"] = partial(twin, batch)
+        if setting.on_gpu and work != "score":  # Scoring's shapes depend on the data.
+            baselines[f"PyTorch CUDA graph, batch {batch}"] = partial(twin, batch, "--graph")
         if not setting.eager:
             baselines[f"PyTorch compiled, batch {batch}"] = partial(twin, batch, "--compile")
     return contest(STEPS[work], RATE, setting.rounds, ours, baselines)

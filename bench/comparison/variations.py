@@ -1,10 +1,11 @@
 """Training and scoring on work that vqood was not tuned to, one change at a time."""
 
 from dataclasses import replace
+from functools import partial
 
 from comparison.setting import Setting
-from comparison.steps import compare_step
-from comparison.table import Row
+from comparison.steps import STEPS, compare_step
+from comparison.table import Job, Row
 
 
 def variations_of(base: Setting) -> dict[str, Setting]:
@@ -22,12 +23,16 @@ def variations_of(base: Setting) -> dict[str, Setting]:
     return variations
 
 
-def compare_variations(base: Setting, works: list[str]) -> list[Row]:
-    rows = []
+def compare_variation(work: str, setting: Setting, title: str) -> list[Row]:
+    return [compare_step(work, setting)._replace(work=title)]
+
+
+def variation_jobs(base: Setting, works: list[str]) -> dict[str, Job]:
+    jobs: dict[str, Job] = {}
     for work in works:
         for name, setting in variations_of(base).items():
             # Scoring has no batch for the user to set.
             if work != "score" or not name.startswith("batch"):
-                row = compare_step(work, setting)
-                rows.append(row._replace(work=f"{row.work}, {name}"))
-    return rows
+                title = f"{STEPS[work]}, {name}"
+                jobs[title] = partial(compare_variation, work, setting, title)
+    return jobs

@@ -1,6 +1,7 @@
 """What the twin's timed programs share: where they compute, and a clock."""
 
 import argparse
+import math
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -25,11 +26,15 @@ class Compute(NamedTuple):
     def seconds_per_run(self, run: Callable[[], Any], runs: int = 1, seconds: float = 0) -> float:
         """The mean over at least so many runs and seconds."""
         start, done = time.perf_counter(), 0
-        while done < runs or time.perf_counter() - start < seconds:
-            run()
-            done += 1
-        torch.get_device_module(self.device).synchronize()
-        return (time.perf_counter() - start) / done
+        # In counted bursts, since a second of launches can queue a minute of a GPU's work.
+        while runs > 0:
+            for _ in range(runs):
+                run()
+            torch.get_device_module(self.device).synchronize()
+            done += runs
+            mean = (time.perf_counter() - start) / done
+            runs = math.ceil(seconds / mean) - done
+        return mean
 
 
 def parse_with_compute(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, Compute]:

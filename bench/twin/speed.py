@@ -16,7 +16,7 @@ import torch._inductor.config
 from twin.cohort import case_names, read_case
 from twin.compute import Compute, parse_with_compute
 from twin.scoring import Compiler, Scorer, as_is
-from twin.stages import PRESETS, Preset, Slices, make_stage
+from twin.stages import PRESETS, GraphedStep, Preset, Slices, make_stage
 
 
 class Work(NamedTuple):
@@ -31,6 +31,7 @@ class Setup(NamedTuple):
     batch: int
     compute: Compute
     compiler: Compiler
+    graph: bool
 
 
 def first_batch(cohort: Path, size: int) -> Slices:
@@ -47,8 +48,9 @@ def first_batch(cohort: Path, size: int) -> Slices:
 def training(name: str, setup: Setup) -> Work:
     batch = first_batch(setup.cohort, setup.batch).to(setup.compute.device)
     stage = make_stage(name, setup.preset, batch.x.shape[1], setup.compute, setup.compiler)
+    step = GraphedStep(stage, batch) if setup.graph else partial(stage.step, batch)
     # The first step plans, and in the second the heap settles.
-    return Work(partial(stage.step, batch), setup.batch, warm_up_runs=2)
+    return Work(step, setup.batch, warm_up_runs=2)
 
 
 def scoring(setup: Setup) -> Work:
@@ -76,7 +78,9 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--dim", type=int)
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--seconds", type=float, required=True)
-    parser.add_argument("--compile", action="store_true", help="with CUDA graphs on a GPU")
+    form = parser.add_mutually_exclusive_group().add_argument
+    form("--compile", action="store_true", help="with CUDA graphs on a GPU")
+    form("--graph", action="store_true", help="replay a training step as a plain CUDA graph")
     parser.add_argument("--lean", action="store_true", help="to measure memory, not time")
     return parser
 
@@ -87,7 +91,7 @@ def main() -> None:
     preset = preset._replace(codes=arguments.codes or preset.codes, dim=arguments.dim or preset.dim)
     mode = "reduce-overhead" if compute.device.type == "cuda" else "default"
     compiler = partial(torch.compile, mode=mode, dynamic=False) if arguments.compile else as_is
-    setup = Setup(arguments.cohort, preset, arguments.batch, compute, compiler)
+    setup = Setup(arguments.cohort, preset, arguments.batch, compute, compiler, arguments.graph)
     work = scoring(setup) if arguments.work == "score" else training(arguments.work, setup)
 
     # After the compiler's run, CUDA graphs take two more to be recorded.

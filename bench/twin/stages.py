@@ -65,7 +65,10 @@ class Stage:
         self.network = network
         self.objective = objective
         self.compute = compute
-        self.adam = torch.optim.Adam(network.parameters(), lr=5e-4, weight_decay=3e-4, fused=True)
+        on_gpu = compute.device.type == "cuda"
+        self.adam = torch.optim.Adam(
+            network.parameters(), lr=5e-4, weight_decay=3e-4, fused=True, capturable=on_gpu
+        )
 
     def loss(self, batch: Slices) -> Tensor:
         with self.compute.autocast():
@@ -76,6 +79,28 @@ class Stage:
         self.adam.zero_grad()
         self.loss(batch).backward()
         self.adam.step()
+
+
+class GraphedStep:
+    """A whole step as one CUDA graph, by PyTorch's recipe for whole-network capture."""
+
+    def __init__(self, stage: Stage, batch: Slices) -> None:
+        self.kept_alive = (stage, batch)  # The graph has only their addresses.
+        side = torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            for _ in range(3):
+                stage.step(batch)
+        torch.cuda.current_stream().wait_stream(side)
+
+        self.graph = torch.cuda.CUDAGraph()
+        stage.adam.zero_grad(set_to_none=True)  # So that the gradients come from the graph's pool.
+        with torch.cuda.graph(self.graph):
+            stage.loss(batch).backward()
+            stage.adam.step()
+
+    def __call__(self) -> None:
+        self.graph.replay()
 
 
 def make_stage(

@@ -1,7 +1,7 @@
 """Times epochs of both stages, with their validation: the twin of vqood-train on a lesion cohort.
 
 An epoch has as many slices as vqood-train's, by the cases' `split` attributes. But here they lie in
-memory, and are not augmented.
+the device's memory, and are not augmented.
 """
 
 import argparse
@@ -19,10 +19,10 @@ from twin.stages import PRESETS, Slices, Stage, make_stage
 VALIDATION_BATCHES = {"cpu": 2, "cuda": 32}
 
 
-def read_split(path: Path, split: str) -> Slices:
+def read_split(path: Path, split: str, device: torch.device) -> Slices:
     with h5py.File(path) as cohort:
         names = [name for name in cohort if cohort[name].attrs["split"] == split]
-    return Slices.of([read_case(path, name, "lesion") for name in names])
+    return Slices.of([read_case(path, name, "lesion") for name in names]).to(device)
 
 
 def count_without_hardest(slices: Slices) -> int:
@@ -34,12 +34,13 @@ def count_without_hardest(slices: Slices) -> int:
 def run_epoch(stage: Stage, training: Slices, steps: int, batch: int, validation: Slices) -> None:
     device = stage.compute.device
     stage.network.train()
-    for indices in torch.randint(len(training.x), (steps, batch)):
-        stage.step(training.take(indices).to(device))
+    for indices in torch.randint(len(training.x), (steps, batch), device=device):
+        stage.step(training.take(indices))
     stage.network.eval()
     with torch.no_grad():
-        for indices in torch.arange(len(validation.x)).split(VALIDATION_BATCHES[device.type]):
-            stage.loss(validation.take(indices).to(device))
+        every = torch.arange(len(validation.x), device=device)
+        for indices in every.split(VALIDATION_BATCHES[device.type]):
+            stage.loss(validation.take(indices))
 
 
 def main() -> None:
@@ -50,7 +51,9 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, required=True)
     arguments, compute = parse_with_compute(parser)
     preset, batch = PRESETS[arguments.preset], arguments.batch
-    training, validation = (read_split(arguments.cohort, split) for split in ("train", "val"))
+    training, validation = (
+        read_split(arguments.cohort, split, compute.device) for split in ("train", "val")
+    )
     most = max(preset.epoch_pixels // training.target[0].numel(), 1)
 
     seconds = {}

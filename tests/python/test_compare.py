@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import compare
-from comparison.processes import execute
+from comparison.processes import CommandError, execute
 from comparison.setting import BENCH
 from comparison.table import RATE, contest
 from products import column, read_rows, score
@@ -59,8 +59,33 @@ def test_the_ratio_is_against_the_best_baseline(unit, best, ratio):
 
 def test_a_side_that_fails_gives_no_figure():
     program = """print('{"slices_per_second": 1}'); raise SystemExit('the cause')"""
-    with pytest.raises(SystemExit, match="the cause\nThis failed"):
+    with pytest.raises(CommandError, match="the cause\nThis failed"):
         execute([sys.executable, "-c", program], {})
+
+
+def test_what_fails_is_named_and_loses_nothing_else(capsys):
+    def broken():
+        raise CommandError("the cause")
+
+    def job(work, ours, **baselines):
+        return lambda: [contest(work, RATE, 2, ours, baselines)]
+
+    jobs = {
+        "a": job("a", broken, eager=lambda: 1),
+        "b": job("b", lambda: 6, graph=broken),
+        "c": job("c", lambda: 6, graph=broken, eager=lambda: 2),
+    }
+    failures = []
+    (row,) = compare.measure(jobs, failures)
+    assert (row.work, row.baseline_form, failures) == ("c", "eager", ["a", "b", "c in graph"])
+    assert "3.00x" in capsys.readouterr().err
+
+
+def test_a_failed_row_sets_the_exit_status(tmp_path):
+    command = [sys.executable, compare.__file__, tmp_path / "absent.h5", "--work=score", "--json"]
+    finished = subprocess.run(command, capture_output=True)
+    assert finished.returncode == 1
+    assert "score" in json.loads(finished.stdout)["failures"]
 
 
 def test_peak_memory_is_that_of_the_one_child():
