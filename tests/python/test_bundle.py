@@ -94,7 +94,13 @@ def test_a_gpu_that_does_not_open_fails_every_part(host, tmp_path):
 
 
 def test_a_part_past_its_time_fails(host):
-    assert host.check("kernels", "--patience=1e-5")[1] == {"kernels": "FAILED"}
+    finished, statuses = host.check("kernels", "--patience=1e-5")
+    assert (finished.returncode, statuses) == (1, {"kernels": "TIMEOUT"})
+
+
+def test_a_whole_run_that_has_no_time_for_a_part_fails(host):
+    finished, statuses = host.check("--patience=1e-5")
+    assert (finished.returncode, statuses["commands"]) == (1, "NO TIME")
 
 
 def test_a_cohort_reads_the_same_without_h5py(host):
@@ -118,4 +124,5 @@ def test_the_whole_script_passes_on_a_cpu(host):
     finished, statuses = host.check("--patience=3")
     passed = {part for part, status in statuses.items() if status == "passed"}
     assert passed >= {"kernels", "passes", "scores-fp32", "losses-fp32", "twin", "eager"}
+    assert "paper-fp32" in passed
     assert finished.returncode == 0

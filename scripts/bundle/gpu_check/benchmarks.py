@@ -4,7 +4,7 @@ import json
 import sys
 
 from .host import BUNDLE
-from .runner import Runner, SkippedError
+from .runner import FailedError, Runner, SkippedError
 
 # With no GPU, this only shows that the benchmarks run.
 TOY_SIZE = ("--preset=small", "--size=48", "--batch=2", "--seconds=0.01")
@@ -22,7 +22,12 @@ def codebook(runner: Runner) -> str:
 def compare(runner: Runner, *flags: str) -> str:
     size = ("--seconds=1",) if runner.host.gpus else TOY_SIZE
     command = (sys.executable, BUNDLE / "bench/compare.py", "--device", runner.host.device)
-    runner.figures.update(json.loads(runner.run(*command, *size, *flags, "--rounds=1", "--json")))
+    try:
+        output = runner.run(*command, *size, *flags, "--rounds=1", "--json")
+    except FailedError as error:
+        runner.figures.update(json.loads(error.output or "{}"))  # The rows that did not fail.
+        raise
+    runner.figures.update(json.loads(output))
     ratios = [row["ratio"] for row in runner.figures["rows"]]
     cohort = runner.figures["setting"]["cohort"]
     return f"{min(ratios):.2f}x to {max(ratios):.2f}x PyTorch, on {cohort}"

@@ -4,11 +4,12 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 WIDTH = 120
+HARMLESS = ("passed", "skipped")
 
 
 class Result(NamedTuple):
     part: str
-    status: str  # passed, FAILED or skipped
+    status: str  # One of HARMLESS, or FAILED, TIMEOUT or NO TIME.
     seconds: float
     note: str
     figures: dict[str, Any]
@@ -27,12 +28,14 @@ def benchmark_lines(results: list[Result]) -> list[str]:
     }
     line = "{work:<42}{unit:<9}{vqood:>9.5g}{baseline:>9.5g}{ratio:>7.2f}x  {baseline_form}"
     heading = f"{'':<51}{'vqood':>9}{'Baseline':>9}{'Ratio':>8}"
-    return ["", heading, *(line.format(**row)[:WIDTH] for row in rows.values())] if rows else []
+    notes = dict.fromkeys(note for result in results for note in result.figures.get("notes", []))
+    lines = (line.format(**row)[:WIDTH] for row in rows.values())
+    return ["", heading, *lines, *notes] if rows else []
 
 
 def as_table(results: list[Result], gpus: list[str]) -> str:
     counts = Counter(result.status for result in results)
-    tally = ", ".join(f"{counts[status]} {status}" for status in ("passed", "FAILED", "skipped"))
+    tally = ", ".join(f"{count} {status}" for status, count in counts.items())
     where = f"On {gpus[0]}" if gpus else "NO GPU, so this says nothing of one. On the CPU"
     lines = [result.line() for result in results]
     return "\n".join([*lines, *benchmark_lines(results), "", f"{where}: {tally}."])

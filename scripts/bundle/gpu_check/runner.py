@@ -13,7 +13,9 @@ from .host import BUNDLE, Host
 
 
 class FailedError(Exception):
-    pass
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output
 
 
 class SkippedError(Exception):
@@ -46,7 +48,7 @@ class Runner:
         print(output, file=self.log, flush=True)
         if child.returncode != 0:
             last_line = (messages or output).strip().rpartition("\n")[2]
-            raise FailedError(f"status {child.returncode}: {last_line}")
+            raise FailedError(f"status {child.returncode}: {last_line}", output)
         return output
 
     def _wait(self, child: subprocess.Popen[str]) -> str:
