@@ -24,6 +24,19 @@ std::vector<float> transposed(const std::vector<float>& values, std::int64_t row
   return result;
 }
 
+std::vector<Parameter> checked(const std::vector<Parameter>& list, const StateDict& state) {
+  for (const Parameter& parameter : list) {
+    const auto found = state.find(parameter.name);
+    require(found != state.end(), "the tensor {} is missing", parameter.name);
+    const auto& [dims, values] = found->second;
+    require(dims == parameter.dims, "the tensor {} has the shape {}, where {} is needed",
+            parameter.name, dims, parameter.dims);
+    require(Eigen::ArrayXf::Map(values.data(), std::ssize(values)).allFinite(),
+            "the tensor {} holds a number that is not finite", parameter.name);
+  }
+  return list;
+}
+
 }  // namespace
 
 Shape Parameter::shape() const {
@@ -45,6 +58,11 @@ Parameters::Parameters(Device& device, std::vector<Parameter> list)
   buffer_ = device.allocate(bytes);
 }
 
+Parameters::Parameters(Device& device, const std::vector<Parameter>& list, const StateDict& state)
+    : Parameters(device, checked(list, state)) {
+  load(state);
+}
+
 void Parameters::initialize(std::uint64_t seed) {
   Random random{seed};
   for (const Parameter& parameter : list_) {
@@ -57,13 +75,7 @@ void Parameters::initialize(std::uint64_t seed) {
 
 void Parameters::load(const StateDict& state) {
   for (const Parameter& parameter : list_) {
-    const auto found = state.find(parameter.name);
-    require(found != state.end(), "the tensor {} is missing", parameter.name);
-    const auto& [dims, values] = found->second;
-    require(dims == parameter.dims, "the tensor {} has the shape {}, where {} is needed",
-            parameter.name, dims, parameter.dims);
-    require(Eigen::ArrayXf::Map(values.data(), std::ssize(values)).allFinite(),
-            "the tensor {} holds a number that is not finite", parameter.name);
+    const std::vector<float>& values = state.at(parameter.name).values;
     const View memory = view(parameter.name);
     device_->copy(memory.data,
                   transposed(values, memory.shape.c, memory.shape.slice_pixels()).data(),

@@ -37,9 +37,12 @@ struct Parameter {
 class Parameters {
  public:
   Parameters(Device& device, std::vector<Parameter> list);
+  /// Fails with a clause that names the tensor, if one is missing, misshapen or not finite. That
+  /// comes first, so that a file cannot ask for more memory than it fills.
+  Parameters(Device& device, const std::vector<Parameter>& list, const StateDict& state);
 
   void initialize(std::uint64_t seed);
-  /// Fails, naming the tensor, if one is missing, misshapen or not finite. Others are ignored.
+  /// Takes what save() gave.
   void load(const StateDict& state);
   [[nodiscard]] StateDict save() const;
 

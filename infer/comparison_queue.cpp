@@ -22,7 +22,9 @@ struct ComparisonQueue::Comparison {
   Tensors kept;
   Original original;
   Tensor boxes;
+  Reconstruction reconstruction;
   Discrepancy discrepancy;
+  Tensor compactness;
   Program program;
 
   Comparison(const Model& model, const DetectionProgram& source, Size largest_region)
@@ -33,9 +35,11 @@ struct ComparisonQueue::Comparison {
                  graph.input(source.inputs.frame.shape()),
                  graph.input(source.inputs.frame.shape())},
         boxes(bounded_boxes(original.region, largest_region)),
-        discrepancy(compare(model.detector, original, model.vqvae(kept[0], Mode::frozen).image)),
+        reconstruction(model.vqvae(kept[0], Mode::frozen)),
+        discrepancy(compare(model.detector, original, reconstruction.image)),
+        compactness(reconstruction.levels[0].compactness + reconstruction.levels[1].compactness),
         program(model.detector.parameters().device(), graph,
-                {boxes, discrepancy.perceptual, discrepancy.reconstruction}) {}
+                {boxes, discrepancy.perceptual, discrepancy.reconstruction, compactness}) {}
 };
 
 ComparisonQueue::ComparisonQueue(const Model& model, const DetectionProgram& source)
@@ -75,6 +79,7 @@ void ComparisonQueue::flush() {
   };
   sums_.perceptual += sum(comparison_->discrepancy.perceptual);
   sums_.reconstruction += sum(comparison_->discrepancy.reconstruction);
+  sums_.compactness += sum(comparison_->compactness);
   sums_.slices += std::exchange(waiting_, 0);
 }
 

@@ -9,11 +9,13 @@
 
 namespace vqood {
 
-/// The sums of both distances, over some slices.
+/// The sums of the distances, over some slices.
 struct DistanceSums {
   int slices = 0;
   double perceptual = 0;
   double reconstruction = 0;
+  /// Even a latent that has overflowed gets a code, so only this can show it.
+  double compactness = 0;
 };
 
 /// Gathers the slices that have a region into full batches, with the features that the detector has

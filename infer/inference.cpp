@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <future>
+#include <new>
 
 #include "engine/device_failure.hpp"
 #include "infer/score_table.hpp"
@@ -24,6 +25,10 @@ struct ReadCase {
   std::optional<Case> scan;
 };
 
+std::string too_large(const std::string& id) {
+  return fmt::format("Case {}: out of memory. Crop it, or use a machine with more.", id);
+}
+
 ReadCase try_read(const CaseRef& ref, const Task& task) {
   ReadCase result{{.id = ref.id}};
   try {
@@ -34,6 +39,8 @@ ReadCase try_read(const CaseRef& ref, const Task& task) {
     result.row.label = result.scan->label;
   } catch (const Error& error) {
     result.row.error = error.what();
+  } catch (const std::bad_alloc&) {
+    result.row.error = too_large(ref.id);
   }
   return result;
 }
@@ -46,6 +53,8 @@ ScoreRow try_score(Scorer& scorer, ReadCase read) {
          failure.what(), read.row.id);
   } catch (const Error& error) {
     read.row.error = error.what();
+  } catch (const std::bad_alloc&) {
+    read.row.error = too_large(read.row.id);
   }
   return read.row;
 }

@@ -59,7 +59,7 @@ auto read_and(const std::filesystem::path& path, const auto& interpret) {
   const TensorFile content = read_safetensors(path);
   const auto unusable = [&](const std::exception& cause) {
     return Error(fmt::format(
-        "{}: this model cannot be used: {}. Use a file that this version of vqood-train wrote.",
+        "{}: this model cannot be used: {}. Mend it, or use one that this vqood-train wrote.",
         path.string(), cause.what()));
   };
   try {
@@ -101,6 +101,8 @@ Model load_model(const std::filesystem::path& path, Device& device) {
 
 SavedDetector load_detector(const std::filesystem::path& path, Device& device) {
   return read_and(path, [&](const TensorFile& content) {
+    require(!content.tensors.contains("head.weight"),
+            "the names of its tensors must start with `detector.`");
     return SavedDetector{Detector(device, content.tensors), recorded_task(content.metadata)};
   });
 }

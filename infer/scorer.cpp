@@ -56,8 +56,12 @@ class Scorer::Programs {
     }
     const DistanceSums sums = queue_.take_sums();
     if (sums.slices == 0) return std::nullopt;
+    const float peak = prediction(all, findings.peaks);
+    require(std::isfinite(peak + sums.perceptual + sums.reconstruction + sums.compactness),
+            "Case {}: the networks gave a number that is not finite. Train the model again.",
+            scan.info.id);
     return Scores{
-        .prediction = prediction(all, findings.peaks),
+        .prediction = peak,
         .dice = scan.has_target ? std::optional<float>(findings.dice.value()) : std::nullopt,
         .perceptual = static_cast<float>(sums.perceptual / sums.slices),
         .reconstruction = static_cast<float>(sums.reconstruction / sums.slices),
@@ -148,16 +152,16 @@ Scores Scorer::score(const Case& scan) {
   const Shape shape =
       efficient_batch(model_->detector.parameters().device(),
                       {1, scan.slices.height, scan.slices.width, scan.slices.channels});
-  if (!programs_ || programs_->shape() != shape) {
-    programs_.reset();
-    programs_ = std::make_unique<Programs>(*model_, shape, compute_);
+  // Put back only after a success: a failure may leave slices waiting in them.
+  std::unique_ptr<Programs> programs = std::move(programs_);
+  if (!programs || programs->shape() != shape) {
+    programs.reset();
+    programs = std::make_unique<Programs>(*model_, shape, compute_);
   }
-  std::optional<Scores> scores = programs_->score(scan, false);
-  if (!scores) scores = programs_->score(scan, true);
-  require(std::isfinite(scores->prediction + scores->perceptual + scores->reconstruction),
-          "Case {}: the networks gave a number that is not finite. Train the model again.",
-          scan.info.id);
-  return *scores;
+  std::optional<Scores> scores = programs->score(scan, false);
+  if (!scores) scores = programs->score(scan, true);
+  programs_ = std::move(programs);
+  return scores.value();
 }
 
 }  // namespace vqood

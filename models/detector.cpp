@@ -33,6 +33,10 @@ Detection res_unet(const DetectorSize& size, const Scope& root, Tensor x) {
   return {conv(scope / "head", x, size.logits), features};
 }
 
+std::vector<Parameter> parameters_of(const DetectorSize& size) {
+  return Scope::discover(size.inputs, std::bind_front(res_unet, size));
+}
+
 }  // namespace
 
 DetectorSize DetectorSize::of(const StateDict& state) {
@@ -42,13 +46,10 @@ DetectorSize DetectorSize::of(const StateDict& state) {
 }
 
 Detector::Detector(Device& device, DetectorSize size)
-    : size_(size),
-      parameters_(device, Scope::discover(size.inputs, std::bind_front(res_unet, size))) {}
+    : size_(size), parameters_(device, parameters_of(size)) {}
 
 Detector::Detector(Device& device, const StateDict& state)
-    : Detector(device, DetectorSize::of(state)) {
-  parameters_.load(state);
-}
+    : size_(DetectorSize::of(state)), parameters_(device, parameters_of(size_), state) {}
 
 Detection Detector::operator()(Tensor x, Mode mode) const {
   return res_unet(size_, Scope(x.graph(), parameters_, mode), x);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/ops/basic.hpp"
+#include "support/error.hpp"
 
 namespace vqood {
 
@@ -51,6 +52,11 @@ Reconstruction vqvae2(const VqVaeSize& size, const Scope& root, Tensor x) {
   return {up(scope / "up2", y, size.channels), {top, bottom}};
 }
 
+std::vector<Parameter> parameters_of(const VqVaeSize& size) {
+  require(size.width >= 4, "the VQ-VAE2's width, {}, is under 4", size.width);
+  return Scope::discover(size.channels, std::bind_front(vqvae2, size));
+}
+
 }  // namespace
 
 std::string codebook_name(std::size_t level) {
@@ -65,12 +71,10 @@ VqVaeSize VqVaeSize::of(const StateDict& state) {
 }
 
 VqVae::VqVae(Device& device, VqVaeSize size)
-    : size_(size),
-      parameters_(device, Scope::discover(size.channels, std::bind_front(vqvae2, size))) {}
+    : size_(size), parameters_(device, parameters_of(size)) {}
 
-VqVae::VqVae(Device& device, const StateDict& state) : VqVae(device, VqVaeSize::of(state)) {
-  parameters_.load(state);
-}
+VqVae::VqVae(Device& device, const StateDict& state)
+    : size_(VqVaeSize::of(state)), parameters_(device, parameters_of(size_), state) {}
 
 Reconstruction VqVae::operator()(Tensor x, Mode mode) const {
   return vqvae2(size_, Scope(x.graph(), parameters_, mode), x);

@@ -55,7 +55,7 @@ PendingFile::PendingFile(fs::path destination)
 
 PendingFile::~PendingFile() {
   ::close(descriptor_);
-  ::unlink(temporary_.c_str());
+  if (!keep_) ::unlink(temporary_.c_str());
 }
 
 void PendingFile::append(std::string_view bytes) {

@@ -24,6 +24,8 @@ class PendingFile {
   [[nodiscard]] const std::filesystem::path& temporary_path() const { return temporary_; }
   void append(std::string_view bytes);
   void commit();
+  /// Without commit(), what was written stays under the temporary name.
+  void keep_on_failure() { keep_ = true; }
 
  private:
   void set_earlier_aside() const;
@@ -32,6 +34,7 @@ class PendingFile {
   std::filesystem::path destination_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  bool keep_ = false;
 };
 
 }  // namespace vqood

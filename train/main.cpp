@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 
 #include "engine/device_failure.hpp"
@@ -29,7 +30,10 @@ struct RecipeFlags {
         ->check(CLI::Range(1, 1024));
     app.add_option("--commitment", commitment,
                    "Its weight (default: 0.3 times the image's side); 0 gives Liu's loss")
-        ->check(CLI::Range(0.0, 1e6));
+        ->check([](const std::string& text) {
+          const double weight = std::strtod(text.c_str(), nullptr);
+          return weight >= 0 && weight <= 1e6 ? "" : "must be from 0 to 1e6";
+        });
   }
 
   [[nodiscard]] Recipe recipe() const {
@@ -42,6 +46,11 @@ struct RecipeFlags {
   }
 };
 
+/// An unset shell variable must not pass for a flag that was left out.
+std::string not_empty(const std::string& text) {
+  return text.empty() ? "is empty" : "";
+}
+
 void add_task_flags(CLI::App& app, TaskRequest& request) {
   const auto set_kind = [&request](const std::string& name) {
     request.kind = name == "lesion" ? TaskKind::lesion : TaskKind::segmentation;
@@ -50,7 +59,8 @@ void add_task_flags(CLI::App& app, TaskRequest& request) {
                                        "Default: lesion if any case has `lesion`")
       ->check(CLI::IsMember({"lesion", "segmentation"}));
   app.add_option("--target", request.target, "The mask to segment (default: gland)")
-      ->type_name("NAME");
+      ->type_name("NAME")
+      ->check(not_empty);
   app.add_option("--channels", request.channels, "Default: those of t2w, adc, dwi that are there")
       ->type_name("A,B")
       ->delimiter(',')
@@ -86,7 +96,8 @@ int main(int argc, char** argv) {
   add_task_flags(app, options.task);
   app.add_option("--detector", options.detector,
                  "A model file or safetensors weights, in place of training a detector")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(not_empty);
   app.add_option("--seed", options.seed, "For the split, the first weights and the sampling")
       ->capture_default_str();
   options.compute.add_to(app);

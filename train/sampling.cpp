@@ -46,9 +46,15 @@ std::vector<SliceRef> draw_balanced(std::span<const SliceRef> slices, std::size_
 }
 
 std::vector<SliceRef> thin_out(std::span<const SliceRef> slices, std::size_t count) {
-  count = std::min(count, slices.size());
-  std::vector<SliceRef> kept(count);
-  for (std::size_t i = 0; i < count; ++i) kept[i] = slices[i * slices.size() / count];
+  std::vector<SliceRef> kept(slices.begin(), slices.end());
+  if (kept.size() <= count) return kept;
+  // At random, since a stride can fall on the same slice of every case.
+  std::ranges::shuffle(kept, Random{count}.engine());
+  const auto background = std::ranges::stable_partition(kept, &SliceRef::has_foreground);
+  const std::size_t foreground = kept.size() - background.size();
+  const std::size_t shown = std::max(count / 2, count - std::min(count, background.size()));
+  kept.erase(kept.begin(), background.begin() - std::min(shown, foreground));
+  kept.resize(count);
   return kept;
 }
 

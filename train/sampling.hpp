@@ -17,7 +17,7 @@ std::vector<SliceRef> draw(std::span<const SliceRef> slices, std::size_t count, 
 std::vector<SliceRef> draw_balanced(std::span<const SliceRef> slices, std::size_t count,
                                     Random& random);
 
-/// At most `count` slices, evenly spread and in their order.
+/// At most `count` slices, the same ones each time. Half show the target, as far as there are some.
 std::vector<SliceRef> thin_out(std::span<const SliceRef> slices, std::size_t count);
 
 /// The whole number of batches that is nearest to `slices`, and at least one, in slices.

@@ -35,7 +35,7 @@ Task settle_task(const Cohort& cohort, const TrainingOptions& options,
   require(given->task || request.kind,
           "{}: these weights do not record their task. Pass --task lesion or --task segmentation.",
           name);
-  const Task task = given->task ? *given->task : choose_task(cohort, request);
+  Task task = given->task ? *given->task : choose_task(cohort, request);
   require(request.kind.value_or(task.kind) == task.kind &&
               (request.target.empty() || request.target == task.target) &&
               (request.channels.empty() || request.channels == task.channels),
@@ -46,6 +46,11 @@ Task settle_task(const Cohort& cohort, const TrainingOptions& options,
     require_fit(given->detector, task);
   } catch (const Error& error) {
     fail("{}: {}. Check --task, --target and --channels.", name, error.what());
+  }
+  if (given->task && !task.in_plane_spacing) {
+    const std::string target = task.kind == TaskKind::lesion ? "" : task.target;
+    task.in_plane_spacing =
+        choose_task(cohort, {task.kind, target, task.channels}).in_plane_spacing;
   }
   return task;
 }
@@ -70,6 +75,12 @@ Split with_targets(Split split, const Cohort& cohort, const Task& task) {
   require(!split.validation.empty(),
           "{}: no validation case has `{}`. Add cases that do, or pass a trained --detector.",
           cohort.path().string(), task.target);
+  if (std::ranges::none_of(split.validation, &SliceRef::has_foreground)) {
+    spdlog::warn(
+        "Warning: no validation case marks any `{}`, so the epoch that finds least will seem the "
+        "best. Add cases that do.",
+        task.target);
+  }
   return split;
 }
 
@@ -83,7 +94,9 @@ void run_training(const TrainingOptions& options) {
   if (!options.detector.empty()) given = load_detector(options.detector, device);
   const Task task = settle_task(cohort, options, given);
   check_output(options);
-  const fs::path log_path = fs::path(options.out).replace_extension(".log.csv");
+  fs::path log_path = options.out;
+  if (log_path.extension() == ".safetensors") log_path.replace_extension();
+  log_path += ".log.csv";
   TrainingLog log(log_path);
 
   const Survey cases = survey(cohort, task, options.seed);
@@ -92,7 +105,7 @@ void run_training(const TrainingOptions& options) {
   const StageSetting setting{
       task, recipe, {1, cases.height, cases.width, task.input_channels()}, compute, options.seed};
   Loader loader(cohort, task, cases.height, cases.width, compute.reader_threads);
-  spdlog::info("Until the run ends, its log is {}.", log.live_path().string());
+  spdlog::info("Until the run succeeds, its log is {}.", log.live_path().string());
 
   Model model{task,
               given ? std::move(given->detector)

@@ -32,6 +32,7 @@ void TrainingLog::add(const std::string& stage, const EpochRecord& record) {
     }
     file_.append(csv_row(cells));
   };
+  file_.keep_on_failure();
   add_row("train", record.training);
   add_row("val", record.validation);
 }

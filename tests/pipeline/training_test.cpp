@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "infer/dice.hpp"
 #include "support/csv.hpp"
@@ -36,6 +37,16 @@ TEST_CASE("half of a balanced draw shows the target, however rare it is") {
   const std::vector<SliceRef> organs = draw_balanced(slices(1000, 3, 0), 80, random);
   CHECK(std::ranges::count_if(organs, &SliceRef::has_foreground) == 40);
   CHECK(draw_balanced(slices(5, 5, 5), 7, random).size() == 7);
+}
+
+TEST_CASE("a validation subset keeps rare targets, and repeats no slice") {
+  for (const auto& [foreground, expected] : {std::pair(3, 3), {400, 50}, {990, 90}}) {
+    const std::vector<SliceRef> kept = thin_out(slices(1000, foreground, 0), 100);
+    std::set<int> different;
+    for (const SliceRef& slice : kept) different.insert(slice.slice);
+    CHECK(different.size() == 100);
+    CHECK(std::ranges::count_if(kept, &SliceRef::has_foreground) == expected);
+  }
 }
 
 TEST_CASE("the hardest tenth is dropped apart among slices with and without a lesion") {

@@ -16,6 +16,7 @@ COLUMNS = (
     "case,collection,label,prediction,dice,perceptual,reconstruction,"
     "ood_score,p_value,verdict,reason"
 )
+FIRST_WEIGHT = "detector.enc.0.conv1.weight"
 
 
 def test_one_row_a_case_in_input_order(run, lesion_model, cohort, tmp_path):
@@ -164,6 +165,7 @@ def test_a_bad_file_is_named_and_overwrites_nothing(
         (lambda t, _: t.update({"vqvae.up2.bias": np.zeros(9, "f")}), "shape"),
         (lambda t, _: t["vqvae.up2.bias"].fill(np.nan), "not finite"),
         (lambda t, _: t.update({"vqvae.up2.bias": np.zeros(4, "e")}), "float32"),
+        (lambda t, _: t.update({FIRST_WEIGHT: np.zeros((60000, 4, 3, 3), "f")}), "shape"),
         (lambda _, m: m.update(format_version="2"), "version 2"),
         (lambda _, m: m.update(channels='["t2w"]'), "channels"),
         (lambda _, m: m.update(classes="many"), "cannot be used"),
@@ -173,6 +175,25 @@ def test_a_bad_file_is_named_and_overwrites_nothing(
 def test_a_wrong_model_is_refused(run, lesion_model, cohort, tmp_path, edit, cause):
     model = edited_model(lesion_model, tmp_path / "model", edit)
     assert cause in run("vqood-infer", model, cohort, "--out", tmp_path, status=1).stderr
+
+
+def test_an_overflow_is_no_score(run, lesion_model, cohort, tmp_path):
+    def overflowing(tensors, _):
+        tensors["vqvae.vq_top.project.weight"] *= 1e30
+
+    model = edited_model(lesion_model, tmp_path / "model", overflowing)
+    rows = score(run, model, cohort, tmp_path, status=1)
+    assert all(row["verdict"] == "error" and "not finite" in row["reason"] for row in rows)
+
+
+def test_a_run_that_diverges_writes_no_model(run, lesion_model, cohort, tmp_path):
+    def overflowing(tensors, _):
+        tensors[FIRST_WEIGHT] *= 1e36
+
+    detector = edited_model(lesion_model, tmp_path / "detector", overflowing)
+    flags = ("--detector", detector, "--out", tmp_path / "model")
+    assert "finite" in run("vqood-train", cohort, *INSTANT, *flags, status=1).stderr
+    assert list(tmp_path.iterdir()) == [detector]
 
 
 def test_a_lying_header_is_refused(run, cohort, tmp_path):
