@@ -165,7 +165,7 @@ def test_a_bad_file_is_named_and_overwrites_nothing(
         (lambda t, _: t.update({"vqvae.up2.bias": np.zeros(9, "f")}), "shape"),
         (lambda t, _: t["vqvae.up2.bias"].fill(np.nan), "not finite"),
         (lambda t, _: t.update({"vqvae.up2.bias": np.zeros(4, "e")}), "float32"),
-        (lambda t, _: t.update({FIRST_WEIGHT: np.zeros((60000, 4, 3, 3), "f")}), "shape"),
+        (lambda t, _: t.update({FIRST_WEIGHT: np.zeros((60000, 4, 3, 3), "f")}), "60000"),
         (lambda _, m: m.update(format_version="2"), "version 2"),
         (lambda _, m: m.update(channels='["t2w"]'), "channels"),
         (lambda _, m: m.update(classes="many"), "cannot be used"),
