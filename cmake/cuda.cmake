@@ -40,6 +40,12 @@ endif()
 # Later GPUs compile the sm_80 PTX; sm_90a PTX would run on sm_90 alone.
 set(VQOOD_CUDA_ARCHITECTURES "80;90a-real" CACHE STRING "The GPUs to compile for")
 set(CMAKE_CUDA_ARCHITECTURES ${VQOOD_CUDA_ARCHITECTURES})
+# Code for any other target traps at wgmma, even on an H100, so the back end must know.
+if(VQOOD_CUDA_ARCHITECTURES MATCHES "(^|;)90a(-real)?(;|$)")
+  set(VQOOD_SM90A_DEFINITION VQOOD_BUILT_FOR_SM90A=true)
+else()
+  set(VQOOD_SM90A_DEFINITION VQOOD_BUILT_FOR_SM90A=false)
+endif()
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_STANDARD_REQUIRED ON)
 set(CMAKE_CUDA_EXTENSIONS OFF)

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "engine/cuda/conv_graph.hpp"
+#include "engine/device_failure.hpp"
 #include "kernels/cuda/bias.hpp"
-#include "support/error.hpp"
 
 namespace vqood::gpu {
 namespace {
@@ -124,10 +124,12 @@ PlanTarget target_of(cudnnHandle_t handle) {
 
 std::vector<ConvPlan> candidate_plans(const Convolution& conv, const PlanTarget& target) {
   std::vector<ConvPlan> plans = plans_of_form(conv, false, target);
-  require(!plans.empty(),
-          "cuDNN {} has no deterministic plan for the {}. Try a smaller --batch, the other "
-          "--precision or a later cuDNN.",
-          cudnnGetVersion(), conv.text());
+  if (plans.empty()) {
+    throw DeviceFailure(fmt::format(
+        "cuDNN {} has no deterministic plan for the {}. Try a smaller --batch, the other "
+        "--precision or a later cuDNN.",
+        cudnnGetVersion(), conv.text()));
+  }
   // The only fusions that cuDNN has precompiled.
   if (conv.result == Convolution::Result::y && conv.bias) {
     std::ranges::move(plans_of_form(conv, true, target), std::back_inserter(plans));

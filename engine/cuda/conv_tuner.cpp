@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
+#include <numeric>
 #include <utility>
 
+#include "engine/cuda/conv_samples.hpp"
 #include "engine/cuda/samples.hpp"
-#include "support/error.hpp"
+#include "engine/device_failure.hpp"
 #include "support/random.hpp"
 
 namespace vqood::gpu {
@@ -19,25 +22,31 @@ class Rehearsal {
   Rehearsal(const Convolution& conv, Stream& stream, cudnnHandle_t handle,
             const kernels::cuda::Context& context)
       : conv_(conv), stream_(stream), handle_(handle), context_(context) {
-    for (View* view : {&conv_.x, &conv_.y, &conv_.bias, &conv_.epilogue.addend}) {
-      if (*view) replace(*view, 1);
-    }
+    host_.x = replace(conv_.x, 1);
+    host_.y = replace(conv_.y, 1);
+    if (conv.bias) host_.bias = replace(conv_.bias, 1);
+    if (conv.epilogue.addend) host_.addend = replace(conv_.epilogue.addend, 1);
     // Products of the bias's size, or a lost bias would not show.
     const Shape& weight = conv.weight.shape;
-    replace(conv_.weight, 1 / std::sqrt(static_cast<float>(weight.slice_pixels() * weight.c)));
+    host_.weight =
+        replace(conv_.weight, 1 / std::sqrt(static_cast<float>(weight.slice_pixels() * weight.c)));
   }
 
-  /// Both ends of the result: for a large batch, its first and last slices.
-  std::vector<float> result(const ConvPlan& plan) {
-    constexpr std::size_t most_bytes = std::size_t{4} << 20U;
+  [[nodiscard]] const Convolution& convolution() const { return conv_; }
+
+  /// How far the plan's result is from what the host computes.
+  double discrepancy(const ConvPlan& plan) {
+    if (!samples_) samples_.emplace(conv_, host_);
     const View& output = conv_.output();
     stream_.fill(output.data, 0xff, output.bytes());  // NaN
     bind(plan)();
-    const std::size_t part = std::min(output.bytes(), most_bytes);
-    std::vector<std::byte> ends(2 * part);
-    stream_.copy(ends.data(), output.data, part);
-    stream_.copy(&ends[part], output.as<std::byte>() + output.bytes() - part, part);
-    return decode(ends, output.dtype);
+    const std::vector<std::int64_t>& places = samples_->places();
+    const std::size_t size = size_of(output.dtype);
+    std::vector<std::byte> found(places.size() * size);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      stream_.copy(&found[i * size], output.as<std::byte>() + places[i] * size, size);
+    }
+    return samples_->discrepancy(decode(found, output.dtype));
   }
 
   /// As a graph, since that is how it will run.
@@ -54,14 +63,14 @@ class Rehearsal {
   Work bind(const ConvPlan& plan) {
     workspace_.reset();
     workspace_ = stream_.allocate(plan.workspace_bytes(conv_));
-    return [this, &plan] { plan.launch(conv_, handle_, context_, workspace_.get()); };
+    return [this, &plan] {
+      check_launches([&] { plan.launch(conv_, handle_, context_, workspace_.get()); });
+    };
   }
 
  private:
-  void replace(View& view, float deviation) {
-    // A prime, so that it lines up with no axis.
-    constexpr std::int64_t period = 16381;
-    std::vector<float> values(std::min(period, view.shape.size()));
+  Periodic replace(View& view, float deviation) {
+    std::vector<float> values(std::min(Periodic::period, view.shape.size()));
     for (float& value : values) value = random_.normal(0, deviation);
     const std::vector<std::byte> pattern = encode(values, view.dtype);
     std::byte* data = operands_.emplace_back(stream_.allocate(view.bytes())).get();
@@ -70,6 +79,7 @@ class Rehearsal {
       stream_.copy(data + done, data, std::min(done, view.bytes() - done));
     }
     view.data = data;
+    return {view.shape, decode(pattern, view.dtype)};
   }
 
   Convolution conv_;
@@ -77,42 +87,76 @@ class Rehearsal {
   cudnnHandle_t handle_;
   kernels::cuda::Context context_;
   Random random_{0};
+  PeriodicOperands host_;
+  std::optional<ConvSamples> samples_;
   std::vector<Buffer> operands_;
   Buffer workspace_;
 };
 
-/// The indices of the plans that run, fastest first. The plain plan must be one of them.
-std::vector<std::size_t> by_speed(const std::vector<ConvPlan>& plans, Rehearsal& rehearsal) {
-  std::vector<double> seconds(plans.size());
-  std::vector<std::size_t> order;
-  for (std::size_t i = 0; i < plans.size(); ++i) {
-    try {
-      seconds[i] = rehearsal.seconds(plans[i]);
-      order.push_back(i);
-    } catch (const Error& error) {
-      if (i == 0) throw;
-      spdlog::debug("{}", error.what());
-    }
+/// Tries plans out, and goes on past those that fail.
+class Audition {
+ public:
+  Audition(const std::vector<ConvPlan>& plans, Rehearsal& rehearsal)
+      : plans_(plans), rehearsal_(rehearsal), order_(plans.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
   }
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return seconds[i]; });
-  return order;
-}
 
-std::size_t fastest_that_agrees(const Convolution& conv, const std::vector<ConvPlan>& plans,
-                                Rehearsal& rehearsal) {
-  // In f32, it must allow for a weight gradient that sums millions of terms in another order.
-  const double tolerance = conv.real() == DType::bf16 ? 0x1p-5 : 1e-3;
-  std::vector<float> plain;
-  for (const std::size_t i : by_speed(plans, rehearsal)) {
-    if (i == 0) break;
-    if (plain.empty()) plain = rehearsal.result(plans[0]);
-    const double error = discrepancy(rehearsal.result(plans[i]), plain);
-    if (error <= tolerance) return i;
-    spdlog::warn("A {} plan for the {} is off by {:.1e} from the plain one, and is not used.",
-                 plans[i].fused() ? "fused" : "faster", conv.text(), error);
+  /// Puts the fastest first, and drops those that do not run.
+  void order_by_speed() {
+    std::vector<double> seconds(plans_.size());
+    std::erase_if(order_, [&](std::size_t i) {
+      return !succeeds([&] { seconds[i] = rehearsal_.seconds(plans_[i]); });
+    });
+    std::ranges::stable_sort(order_, {}, [&](std::size_t i) { return seconds[i]; });
   }
-  return 0;
-}
+
+  std::size_t first_that_agrees() {
+    for (const std::size_t i : order_) {
+      if (agrees(plans_[i])) return i;
+    }
+    if (shortage_) std::rethrow_exception(shortage_);
+    throw DeviceFailure(fmt::format(
+        "None of cuDNN's plans for the {} gives the CPU's result. {} Try the other --precision or "
+        "another cuDNN, and report the output of --self-test as a bug.",
+        rehearsal_.convolution().text(), last_fault_));
+  }
+
+  /// If so, a better plan may have been passed over.
+  [[nodiscard]] bool ran_out_of_memory() const { return shortage_ != nullptr; }
+
+ private:
+  bool succeeds(const Work& work) {
+    try {
+      work();
+      return true;
+    } catch (const OutOfDeviceMemory&) {
+      shortage_ = std::current_exception();
+    } catch (const DeviceFailure& failure) {
+      last_fault_ = failure.what();
+      spdlog::debug("{}", last_fault_);
+    }
+    return false;
+  }
+
+  bool agrees(const ConvPlan& plan) {
+    const Convolution& conv = rehearsal_.convolution();
+    // In f32, it must allow for a weight gradient that sums millions of terms.
+    const double tolerance = conv.real() == DType::bf16 ? 0x1p-5 : 1e-3;
+    double error = 0;
+    if (!succeeds([&] { error = rehearsal_.discrepancy(plan); })) return false;
+    if (error <= tolerance) return true;
+    last_fault_ = fmt::format("The last is off by {:.1e}.", error);
+    spdlog::warn("{} plan for the {} is off by {:.1e} from the CPU's result, and is not used.",
+                 plan.fused() ? "A fused" : "An unfused", conv.text(), error);
+    return false;
+  }
+
+  const std::vector<ConvPlan>& plans_;
+  Rehearsal& rehearsal_;
+  std::vector<std::size_t> order_;
+  std::exception_ptr shortage_;
+  std::string last_fault_;
+};
 
 }  // namespace
 
@@ -131,12 +175,14 @@ ConvPlan ConvTuner::choose(const Convolution& conv) {
   const std::vector<ConvPlan> plans = candidate_plans(conv, target_of(handle_));
   Rehearsal rehearsal(conv, stream_, handle_, context_);
   // Timings vary and plans round differently: only a remembered choice lets a run be repeated.
-  std::size_t choice = tuning_ ? memo_.recall(conv.text()).value_or(plans.size()) : 0;
+  std::size_t choice = tuning_ ? memo_.recall(conv.text()).value_or(plans.size()) : plans.size();
   if (choice < plans.size()) {
     rehearsal.bind(plans[choice])();
   } else {
-    choice = fastest_that_agrees(conv, plans, rehearsal);
-    memo_.remember(conv.text(), choice);
+    Audition audition(plans, rehearsal);
+    if (tuning_) audition.order_by_speed();
+    choice = audition.first_that_agrees();
+    if (tuning_ && !audition.ran_out_of_memory()) memo_.remember(conv.text(), choice);
   }
   stream_.wait();
   return plans[choice];

@@ -9,7 +9,7 @@
 
 namespace vqood::gpu {
 
-/// Chooses each convolution's plan once: the fastest that agrees with the plain one.
+/// Chooses each convolution's plan once: the fastest that agrees with the CPU.
 class ConvTuner {
  public:
   ConvTuner(Stream& stream, cudnnHandle_t handle, const kernels::cuda::Context& context, Memo& memo)
@@ -17,7 +17,7 @@ class ConvTuner {
 
   /// The plan has run once, as it must before it is captured, but never on these operands.
   ConvPlan plan_for(const Convolution& conv);
-  /// From now on, takes the plain plan. False if it did so already.
+  /// From now on, takes cuDNN's first plan that agrees, untimed. False if it did so already.
   bool stop_tuning();
 
  private:
@@ -25,7 +25,7 @@ class ConvTuner {
 
   Stream& stream_;
   cudnnHandle_t handle_;
-  kernels::cuda::Context context_;
+  const kernels::cuda::Context& context_;
   Memo& memo_;
   bool tuning_ = true;
   std::map<std::string, ConvPlan> chosen_;

@@ -44,6 +44,12 @@ std::string setup_of(const cudaDeviceProp& gpu) {
       cuda_version(CUDART_VERSION), cudnnGetVersion());
 }
 
+SearchKernel best_search(const cudaDeviceProp& gpu) {
+  constexpr bool built_for_sm90a = VQOOD_BUILT_FOR_SM90A;
+  const bool is_sm90 = gpu.major == 9 && gpu.minor == 0;
+  return built_for_sm90a && is_sm90 ? SearchKernel::group_mma : SearchKernel::warp_mma;
+}
+
 using Cudnn = gpu::Owned<cudnnHandle_t, cudnnDestroy>;
 
 Cudnn open_cudnn(const gpu::Stream& stream) {
@@ -62,9 +68,8 @@ class CudaDevice final : public Device {
         memo_(std::move(memo)),
         stream_(index),
         cudnn_(open_cudnn(stream_)),
-        context_{
-            stream_.get(), gpu.multiProcessorCount, gpu.sharedMemPerBlockOptin,
-            gpu.major == 9 && gpu.minor == 0 ? SearchKernel::group_mma : SearchKernel::warp_mma},
+        context_{stream_.get(), gpu::probe_multiprocessors, gpu.sharedMemPerBlockOptin,
+                 best_search(gpu)},
         tuner_(stream_, cudnn_.get(), context_, memo_) {}
 
   [[nodiscard]] std::string description() const override { return description_; }
@@ -79,6 +84,8 @@ class CudaDevice final : public Device {
     return gpu::capture_calls(calls, stream_, cudnn_.get(), context_, tuner_);
   }
 
+  /// Until then it uses as few as the self-test asks for.
+  void use_multiprocessors(int count) { context_.multiprocessors = count; }
   gpu::Memo& memo() { return memo_; }
   gpu::GiveWay give_way() {
     return [this](gpu::TunedPart part) {
@@ -122,6 +129,7 @@ std::unique_ptr<Device> open_cuda_device(int index) {
   const cudaDeviceProp gpu = usable_gpu(index);
   auto device = std::make_unique<CudaDevice>(index, gpu, gpu::Memo(setup_of(gpu)));
   gpu::require_self_test(*device, *open_cpu_device(), device->give_way(), device->memo());
+  device->use_multiprocessors(gpu.multiProcessorCount);
   return device;
 }
 

@@ -19,6 +19,7 @@ std::vector<cudnnBackendDescriptor_t> handles(const std::vector<Descriptor>& des
 
 void check(cudnnStatus_t status, std::string_view action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
+  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) fail_for_memory();
   std::array<char, 512> detail{};
   cudnnGetLastErrorString(detail.data(), detail.size());
   throw DeviceFailure(fmt::format("cuDNN could not {}: {}. {}", action, cudnnGetErrorString(status),

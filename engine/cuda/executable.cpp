@@ -31,7 +31,7 @@ class GraphExecutable final : public Executable {
       steps_.emplace_back(
           [name = std::string(kernels::name_of(call)), work = std::move(step.work)] {
             const Range range(name);
-            work();
+            check_launches(work);
           });
     }
     workspace_ = stream.allocate(workspace_bytes);
@@ -63,7 +63,8 @@ class GraphExecutable final : public Executable {
     if (conv.constant_weight && conv.weight.dtype != conv.real()) {
       View rounded{nullptr, conv.real(), conv.weight.shape};
       rounded.data = constants_.emplace_back(stream_.allocate(rounded.bytes())).get();
-      kernels::cuda::launch(kernels::Cast{conv.weight, rounded}, context_, nullptr);
+      check_launches(
+          [&] { kernels::cuda::launch(kernels::Cast{conv.weight, rounded}, context_, nullptr); });
       conv.weight = rounded;
     }
     return {plan.workspace_bytes(conv),

@@ -106,7 +106,9 @@ NearestCodes clear_search(ProbeOperands& make, const Shape& z, int codes) {
 }
 
 Calls search(ProbeOperands& make) {
-  return {clear_search(make, {3, 10, 11, 512}, 256), clear_search(make, {1, 5, 9, 200}, 300)};
+  // The first has more than a tile of latents for each multiprocessor, in either tensor-core
+  // kernel.
+  return {clear_search(make, {3, 13, 14, 512}, 256), clear_search(make, {1, 5, 9, 200}, 300)};
 }
 
 Calls quantization(ProbeOperands& make) {

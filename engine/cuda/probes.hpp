@@ -14,6 +14,10 @@
 
 namespace vqood::gpu {
 
+/// Grids are sized for so few multiprocessors that, on problems this small, a block still takes
+/// several tiles in turn, as it does on real ones.
+inline constexpr int probe_multiprocessors = 2;
+
 /// Makes operands on a device. With the same precision, they have the same values on any device.
 class ProbeOperands {
  public:

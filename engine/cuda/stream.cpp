@@ -1,6 +1,7 @@
 #include "engine/cuda/stream.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <thread>
@@ -14,6 +15,9 @@ namespace {
 constexpr std::size_t slot_bytes = std::size_t{2} << 20U;
 constexpr std::size_t slot_count = 32;
 
+/// What the process has allocated, which a failure anywhere must be able to tell.
+std::atomic<std::size_t> held_bytes = 0;
+
 bool is_on_device(const void* data) {
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, data), "tell where an address lies");
@@ -25,12 +29,36 @@ void pause(void* /*unused*/) {
   std::this_thread::sleep_for(std::chrono::microseconds(500));
 }
 
+[[noreturn]] void fail_to(std::string_view action, cudaError_t status) {
+  cudaGetLastError();  // Or the next launch would report it again.
+  throw DeviceFailure(fmt::format("CUDA could not {}: {}.", action, cudaGetErrorString(status)));
+}
+
 }  // namespace
 
 void check(cudaError_t status, std::string_view action) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // Or the next launch would report it again.
-  throw DeviceFailure(fmt::format("CUDA could not {}: {}.", action, cudaGetErrorString(status)));
+  if (status == cudaErrorMemoryAllocation) fail_for_memory();
+  if (status != cudaSuccess) fail_to(action, status);
+}
+
+void fail_for_memory(std::optional<std::size_t> bytes) {
+  constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+  std::size_t free = 0;
+  std::size_t total = 0;
+  // On a GPU that is too full even to be opened, this fails as well.
+  if (cudaMemGetInfo(&free, &total) != cudaSuccess) free = 0;
+  cudaGetLastError();
+  throw OutOfDeviceMemory(held_bytes + bytes.value_or(free + mebibyte), held_bytes + free);
+}
+
+void check_launches(const Work& work) {
+  try {
+    work();
+  } catch (const Error&) {
+    // The kernels know nothing of the engine's failures, but the runtime keeps the status.
+    check(cudaGetLastError(), "launch a kernel");
+    throw;
+  }
 }
 
 Stream::Stream(int device) : device_(device), slot_released_(slot_count) {
@@ -39,7 +67,9 @@ Stream::Stream(int device) : device_(device), slot_released_(slot_count) {
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
   stream_.reset(stream);
   void* staging = nullptr;
-  check(cudaMallocHost(&staging, slot_count * slot_bytes), "pin host memory");
+  // If memory is short here it is the host's, and no smaller batch would help.
+  const cudaError_t status = cudaMallocHost(&staging, slot_count * slot_bytes);
+  if (status != cudaSuccess) fail_to("pin host memory", status);
   staging_.reset(staging);
 }
 
@@ -52,20 +82,14 @@ Buffer Stream::allocate(std::size_t bytes) {
   bytes = std::max<std::size_t>(bytes, 1);
   void* data = nullptr;
   const cudaError_t status = cudaMalloc(&data, bytes);
-  if (status == cudaErrorMemoryAllocation) {
-    cudaGetLastError();
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "tell how much memory is free");
-    throw OutOfDeviceMemory(held_bytes_ + bytes, held_bytes_ + free);
-  }
+  if (status == cudaErrorMemoryAllocation) fail_for_memory(bytes);
   check(status, "allocate memory");
-  held_bytes_ += bytes;
+  held_bytes += bytes;
   Buffer buffer(static_cast<std::byte*>(data), [this, bytes](std::byte* memory) {
     // Queued work may still use it. A failure here shows at the next call that is checked.
     cudaStreamSynchronize(get());
     cudaFree(memory);
-    held_bytes_ -= bytes;
+    held_bytes -= bytes;
   });
   fill(data, 0, bytes);
   return buffer;

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -17,6 +18,8 @@ namespace vqood::gpu {
 
 /// `action` completes "CUDA could not".
 void check(cudaError_t status, std::string_view action);
+/// For a request of the given size or, where that is not known, of more than is free.
+[[noreturn]] void fail_for_memory(std::optional<std::size_t> bytes = {});
 
 /// Owns a handle of the runtime or of cuDNN, given the function that destroys it.
 template <class Handle, auto Destroy>
@@ -29,6 +32,9 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Handle, D
 using Graph = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 /// Queues something on the stream.
 using Work = std::function<void()>;
+
+/// Does work that launches our kernels, and reports a refused launch as `check` would.
+void check_launches(const Work& work);
 
 /// One GPU's memory, and the one queue on which all its work is done.
 class Stream {
@@ -58,7 +64,6 @@ class Stream {
   void upload(std::byte* to, std::span<const std::byte> from);
 
   int device_;
-  std::size_t held_bytes_ = 0;
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   // Uploads take turns on slots of pinned memory, so that the host need not wait for the GPU.
   Owned<void*, cudaFreeHost> staging_;

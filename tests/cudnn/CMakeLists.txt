@@ -14,6 +14,7 @@ vqood_configure(vqood_fake_gpu)
 vqood_test(cuda_back_end
   SOURCES back_end_test.cpp
   LIBRARIES vqood_fake_gpu vqood_kernel_cases spdlog::spdlog)
+target_compile_definitions(test_cuda_back_end PRIVATE ${VQOOD_SM90A_DEFINITION})
 
 # The real programs, on the fake GPU.
 foreach(name train infer)

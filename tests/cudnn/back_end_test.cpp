@@ -79,20 +79,85 @@ TEST_CASE_FIXTURE(FreshGpu, "a fused plan that is wrong gives way, with a messag
 }
 
 TEST_CASE_FIXTURE(FreshGpu, "convolutions are right where no fused plan will run") {
-  gpu.fused_plans_refuse = true;
+  gpu.fused_status = CUDNN_STATUS_EXECUTION_FAILED;
   check_convolutions(*open_cuda_device(0), DType::bf16);
 }
 
-TEST_CASE_FIXTURE(FreshGpu, "the search suits the GPU, and gives way a step at a time") {
-  SearchKernel expected = SearchKernel::group_mma;
+TEST_CASE_FIXTURE(FreshGpu, "the plain plan gives way too, if it is wrong or will not run") {
+  const auto device = open_cuda_device(0);
+  gpu.fused_milliseconds = 9;
+  gpu.unfused_plans_are_wrong = GENERATE(false, true);
+  if (!gpu.unfused_plans_are_wrong) gpu.unfused_status = CUDNN_STATUS_EXECUTION_FAILED;
+  CHECK(convolution_is_fused(*device));
+  CHECK((messages() == Contains("An unfused plan for")) == gpu.unfused_plans_are_wrong);
+}
+
+TEST_CASE_FIXTURE(FreshGpu, "where every plan is wrong the run stops, for each kind of product") {
+  const auto device = open_cuda_device(0);
+  const DType real = GENERATE(DType::f32, DType::bf16);
+  const Buffer memory = device->allocate(1);  // Preparing a call does not touch its operands.
+  const View x{memory.get(), real, {2, 12, 10, 8}};
+  const View y{memory.get(), real, {2, 6, 5, 16}};
+  const View weight{memory.get(), DType::f32, {16, 4, 4, 8}};
+  for (const kernels::Call& call :
+       std::vector<kernels::Call>{kernels::Conv{{{2, 1}, x, weight, false, {}, {}, y}},
+                                  kernels::ConvTranspose{{{2, 1}, y, weight, false, {}, {}, x}},
+                                  kernels::ConvWeightGrad{{2, 1}, x, y, weight}}) {
+    gpu.unfused_plans_are_wrong = true;
+    CHECK_THROWS_WITH_AS(device->prepare({&call, 1}), Contains("gives the CPU's result"),
+                         DeviceFailure);
+    gpu.unfused_plans_are_wrong = false;
+    CHECK_NOTHROW(device->prepare({&call, 1}));
+  }
+}
+
+TEST_CASE_FIXTURE(FreshGpu, "a plan that was taken for want of memory is not remembered") {
+  gpu.fused_status = CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
+  CHECK_FALSE(convolution_is_fused(*open_cuda_device(0)));
+  gpu.fused_status = CUDNN_STATUS_SUCCESS;
+  CHECK(convolution_is_fused(*open_cuda_device(0)));
+}
+
+TEST_CASE_FIXTURE(FreshGpu, "a refused launch is the device's failure") {
+  const auto device = open_cuda_device(0);
+  const Buffer memory = device->allocate(sizeof(float));
+  const kernels::Call call = kernels::Pointwise{.x = {memory.get()}, .y = {memory.get()}};
+  gpu.launch_status = cudaErrorNoKernelImageForDevice;
+  CHECK_THROWS_WITH_AS(device->prepare({&call, 1}), Contains("launch a kernel"), DeviceFailure);
+}
+
+TEST_CASE_FIXTURE(FreshGpu, "memory that runs out anywhere in the self-test is no wrong result") {
+  SUBCASE("a launch") {
+    gpu.launch_status = cudaErrorMemoryAllocation;
+  }
+  SUBCASE("a graph") {
+    gpu.instantiate_status = cudaErrorMemoryAllocation;
+  }
+  SUBCASE("every plan") {
+    gpu.fused_status = gpu.unfused_status = CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
+  }
+  CHECK_THROWS_AS(open_cuda_device(0), OutOfDeviceMemory);
+}
+
+TEST_CASE_FIXTURE(FreshGpu, "the self-test takes two multiprocessors, and later work takes all") {
+  const auto device = open_cuda_device(0);
+  CHECK(gpu.last_search_multiprocessors == 2);
+  check_search(*device, DType::f32);
+  CHECK(gpu.last_search_multiprocessors == gpu.multiprocessors);
+}
+
+TEST_CASE_FIXTURE(FreshGpu, "the search suits the GPU and the build, and gives way step by step") {
+  constexpr bool built_for_sm90a = VQOOD_BUILT_FOR_SM90A;
+  constexpr auto most_tuned = built_for_sm90a ? SearchKernel::group_mma : SearchKernel::warp_mma;
+  SearchKernel expected = most_tuned;
   SUBCASE("sm_90") {}
   SUBCASE("a later GPU") {
     gpu.major = 10;
     expected = SearchKernel::warp_mma;
   }
   SUBCASE("the most tuned is wrong") {
-    gpu.wrong_search_from = SearchKernel::group_mma;
-    expected = SearchKernel::warp_mma;
+    gpu.wrong_search_from = most_tuned;
+    expected = built_for_sm90a ? SearchKernel::warp_mma : SearchKernel::plain;
   }
   SUBCASE("both tuned ones are wrong") {
     gpu.wrong_search_from = SearchKernel::warp_mma;

@@ -46,7 +46,7 @@ TEST_CASE("an unfused convolution's bias and epilogue are applied in place") {
 }
 
 TEST_CASE("the self-test raises no false alarm about the real kernels") {
-  EmulatedDevice device(Order::forward, SearchKernel::group_mma, 132);
+  EmulatedDevice device(Order::forward, SearchKernel::group_mma, gpu::probe_multiprocessors);
   const auto test = gpu::run_self_test(device, *open_cpu_device(), [](auto) { return false; });
   std::istringstream table(test.table);
   std::size_t lines = 0;

@@ -113,13 +113,13 @@ class Run {
     }
   }
 
-  /// Stores the last operation's result.
-  void finish() const {
+  /// Stores the last operation's result, times `factor`.
+  void finish(float factor) const {
     const auto* values = reinterpret_cast<const float*>(dense_.at(result_->id).get());
     with_real_type(result_->dtype, [&]<class T>(T) {
       T* to = static_cast<T*>(addresses_.at(result_->id));
       for (std::int64_t i = 0; i < result_->shape.size(); ++i)
-        to[result_->offset(i)] = T(values[i]);
+        to[result_->offset(i)] = T(factor * values[i]);
     });
   }
 
@@ -237,7 +237,8 @@ cudnnStatus_t cudnnBackendSetAttribute(Handle descriptor, Name name,
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Handle plan, Handle pack) {
   const Integers operations = list(plan, CUDNN_ATTR_OPERATIONGRAPH_OPS);
   const bool fused = operations.size() > 1;
-  if (fused && fake_gpu().fused_plans_refuse) return CUDNN_STATUS_EXECUTION_FAILED;
+  const cudnnStatus_t status = fused ? fake_gpu().fused_status : fake_gpu().unfused_status;
+  if (status != CUDNN_STATUS_SUCCESS) return status;
   std::int64_t bytes = 0;
   cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
                            nullptr, &bytes);
@@ -253,7 +254,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Handle plan, Handle pack
     use_workspace(workspace, bytes);
     Run run(addresses);
     for (const std::int64_t operation : operations) run.perform(as_handle(operation));
-    run.finish();
+    run.finish(!fused && fake_gpu().unfused_plans_are_wrong ? 1.1F : 1);
     use_workspace(workspace, bytes);
   });
   return CUDNN_STATUS_SUCCESS;

@@ -4,6 +4,7 @@
 // end's own code runs without a GPU. As on a real one, queued work runs only when it is waited for.
 
 #include <cuda_runtime_api.h>
+#include <cudnn.h>
 
 #include <cstddef>
 #include <functional>
@@ -18,12 +19,17 @@ struct FakeGpu {
   cudaError_t count_status = cudaSuccess;
   int driver_version = CUDART_VERSION;
   int major = 9;
+  int multiprocessors = 132;
   std::size_t memory_bytes = std::size_t{1} << 30U;
 
   // Faults.
   std::optional<kernels::cuda::SearchKernel> wrong_search_from;
   bool fused_plans_lose_bias = false;
-  bool fused_plans_refuse = false;
+  bool unfused_plans_are_wrong = false;
+  cudnnStatus_t fused_status = CUDNN_STATUS_SUCCESS;
+  cudnnStatus_t unfused_status = CUDNN_STATUS_SUCCESS;
+  cudaError_t launch_status = cudaSuccess;
+  cudaError_t instantiate_status = cudaSuccess;
 
   // A fused plan takes this many milliseconds, and all other work 1.
   float fused_milliseconds = 0.5F;
@@ -32,6 +38,8 @@ struct FakeGpu {
   int fused_runs = 0;
   int unfused_runs = 0;
   kernels::cuda::SearchKernel last_search = kernels::cuda::SearchKernel::plain;
+  int last_search_multiprocessors = 0;
+  cudaError_t last_error = cudaSuccess;
 };
 
 FakeGpu& fake_gpu();

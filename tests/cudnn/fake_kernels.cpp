@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/bias.hpp"
 #include "kernels/scalar_math.hpp"
+#include "support/error.hpp"
 #include "tests/cudnn/fake_gpu.hpp"
 
 namespace vqood::kernels::cuda {
@@ -13,6 +14,10 @@ std::size_t workspace_bytes(const Call& call, const Context& /*context*/) {
 }
 
 void launch(const Call& call, const Context& context, std::byte* workspace) {
+  if (const cudaError_t status = testing::fake_gpu().launch_status; status != cudaSuccess) {
+    testing::fake_gpu().last_error = status;
+    fail("A kernel could not be launched.");
+  }
   testing::enqueue(context.stream, 1, [=] {
     testing::use_workspace(workspace, workspace_bytes(call, context));
     testing::run_on_cpu(call);
@@ -20,6 +25,7 @@ void launch(const Call& call, const Context& context, std::byte* workspace) {
     if (search == nullptr) return;
     testing::FakeGpu& gpu = testing::fake_gpu();
     gpu.last_search = context.search;
+    gpu.last_search_multiprocessors = context.multiprocessors;
     if (gpu.wrong_search_from && context.search >= *gpu.wrong_search_from) {
       search->indices.as<std::int32_t>()[1] ^= 1;
     }

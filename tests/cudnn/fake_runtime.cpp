@@ -106,7 +106,7 @@ const char* cudaGetErrorString(cudaError_t /*error*/) {
   return "fake error";
 }
 cudaError_t cudaGetLastError() {
-  return cudaSuccess;
+  return std::exchange(fake_gpu().last_error, cudaSuccess);
 }
 cudaError_t cudaGetDeviceCount(int* count) {
   if (fake_gpu().count_status == cudaSuccess) *count = 1;
@@ -122,6 +122,7 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   *properties = {.name = "Fake", .totalGlobalMem = fake_gpu().memory_bytes};
   properties->major = fake_gpu().major;
+  properties->multiProcessorCount = fake_gpu().multiprocessors;
   return cudaSetDevice(device);
 }
 
@@ -212,6 +213,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 }
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                  unsigned long long /*flags*/) {
+  if (fake_gpu().instantiate_status != cudaSuccess) return fake_gpu().instantiate_status;
   return create(executable, {*graph});
 }
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {

@@ -8,14 +8,17 @@
 namespace vqood {
 
 const std::vector<std::shared_ptr<Device>>& test_devices() {
-  static const auto devices = [] {
-    std::vector<std::shared_ptr<Device>> found{open_cpu_device()};
+  // Never destroyed: by the time statics are, cuDNN's own may be gone, and freeing a plan crashes.
+  // It stays reachable, so LeakSanitizer does not report it.
+  static const auto* const devices = [] {
+    auto found = std::make_unique<std::vector<std::shared_ptr<Device>>>();
+    found->push_back(open_cpu_device());
 #ifdef VQOOD_HAS_CUDA
-    if (cuda_device_count() > 0) found.push_back(open_cuda_device(0));
+    if (cuda_device_count() > 0) found->push_back(open_cuda_device(0));
 #endif
-    return found;
+    return found.release();
   }();
-  return devices;
+  return *devices;
 }
 
 }  // namespace vqood
