@@ -68,7 +68,8 @@ TEST_CASE("image, gland, target and frame move together") {
                   in[2] == static_cast<float>(source % 2) && out.gland[pixel] == in[2];
     }
     CHECK(agreeing == padded * padded);
-    CHECK(framed > side * side * 2 / 3);
+    // The strongest zoom leaves 0.7 of each side.
+    CHECK(framed > side * side * 2 / 5);
   }
 }
 
