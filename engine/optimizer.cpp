@@ -64,8 +64,11 @@ Program Optimizer::compile(Tensor loss, const Tensors& outputs) {
 
 void Optimizer::add_piece(int piece) {
   if (pieces_ == 1) return;
-  if (piece > 0) return add_piece_->run();
-  parameters_->device().copy(gradients_.get(), piece_.get(), parameters_->trainable().bytes());
+  if (piece == 0) {
+    parameters_->device().copy(gradients_.get(), piece_.get(), parameters_->trainable().bytes());
+  } else {
+    add_piece_->run();
+  }
 }
 
 void Optimizer::step(double rate) {

@@ -73,12 +73,12 @@ void PendingFile::commit() {
 }
 
 void PendingFile::set_earlier_aside() const {
-  for (int number = 1;; ++number) {
-    const std::string aside = fmt::format("{}.~{}~", destination_.string(), number);
-    if (fs::exists(fs::symlink_status(aside))) continue;
-    check(std::rename(destination_.c_str(), aside.c_str()) == 0);
-    return spdlog::info("The earlier {} is kept as {}.", destination_.filename().string(), aside);
+  std::string aside;
+  for (int number = 1; aside.empty() || fs::exists(fs::symlink_status(aside)); ++number) {
+    aside = fmt::format("{}.~{}~", destination_.string(), number);
   }
+  check(std::rename(destination_.c_str(), aside.c_str()) == 0);
+  spdlog::info("The earlier {} is kept as {}.", destination_.filename().string(), aside);
 }
 
 void PendingFile::check(bool succeeded) const {

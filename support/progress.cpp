@@ -22,7 +22,12 @@ void Progress::advance(std::string_view status) {
   done_ = std::min(done_ + 1, total_);
   if (Clock::now() - last_shown_ < (on_terminal_ ? 100ms : 30s)) return;
   last_shown_ = Clock::now();
-  if (!on_terminal_) return fmt::print(stderr, "{}  {}\n", bar(), status);
+  if (!on_terminal_) {
+    std::string line(status);
+    std::ranges::replace(line, '\n', ' ');
+    fmt::print(stderr, "{}  {}\n", bar(), line);
+    return;
+  }
   // Wrapping is off meanwhile, so that the cursor comes back to the bar's line at any width.
   const auto lines = std::ranges::count(status, '\n') + 1;
   fmt::print(stderr, "\033[J\033[?7l{}\n{}\033[?7h\r\033[{}A", bar(), status, lines);

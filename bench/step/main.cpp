@@ -113,8 +113,11 @@ void run(const Options& options) {
                                               rig->measure_bytes_per_second()}));
   }
   const double rate = slices / elapsed.count();
-  if (options.json) return fmt::print("{{\"slices_per_second\": {}}}\n", rate);
-  fmt::print("{:.2f} slices/s, {:.2f} ms a slice\n", rate, 1e3 / rate);
+  if (options.json) {
+    fmt::print("{{\"slices_per_second\": {}}}\n", rate);
+  } else {
+    fmt::print("{:.2f} slices/s, {:.2f} ms a slice\n", rate, 1e3 / rate);
+  }
 }
 
 }  // namespace

@@ -56,23 +56,11 @@ class RegionCropper {
     for (const Tensor output : outputs) need(output, everywhere);
     for (std::size_t i = graph_->nodes().size(); i-- > 0;) {
       const Node& node = graph_->nodes()[i];
-      Call call = node.call;
       // No window can be placed before the boxes are known.
       if (i <= bound_.boxes->producer) {
         for (const Tensor result : node.writes()) need(result, everywhere);
       }
-      if (auto* distance = distance_in_region(call)) {
-        for (const FeatureBlock& block : blocks_of(*distance)) {
-          for (const Tensor map : {block.reference, block.features, block.mask}) need(map, 0);
-        }
-      } else if (const std::optional<Locality> local = croppable(call)) {
-        const int margin = margins_[Tensor(*local->result)->id] + local->reach;
-        for (const View* source : local->sources) {
-          need(*source, local->doubles ? (margin + 1) / 2 : margin);
-        }
-      } else {
-        for (const Tensor operand : node.reads()) need(operand, everywhere);
-      }
+      need_operands(node);
     }
   }
 
@@ -133,6 +121,22 @@ class RegionCropper {
     if (!local) return std::nullopt;
     const auto margin = margins_.find(Tensor(*local->result)->id);
     return margin != margins_.end() && margin->second < everywhere ? local : std::nullopt;
+  }
+
+  void need_operands(const Node& node) {
+    Call call = node.call;
+    if (auto* distance = distance_in_region(call)) {
+      for (const FeatureBlock& block : blocks_of(*distance)) {
+        for (const Tensor map : {block.reference, block.features, block.mask}) need(map, 0);
+      }
+    } else if (const std::optional<Locality> local = croppable(call)) {
+      const int margin = margins_[Tensor(*local->result)->id] + local->reach;
+      for (const View* source : local->sources) {
+        need(*source, local->doubles ? (margin + 1) / 2 : margin);
+      }
+    } else {
+      for (const Tensor operand : node.reads()) need(operand, everywhere);
+    }
   }
 
   void need(Tensor map, int margin) {

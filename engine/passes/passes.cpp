@@ -1,6 +1,7 @@
 #include "engine/passes/passes.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace vqood {
 
@@ -30,9 +31,9 @@ void prune(Graph& graph, const Tensors& outputs) {
       return wanted[result->id] || result->storage == Storage::state;
     });
   };
-  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    if (!is_needed(*node)) continue;
-    for (const Tensor operand : node->reads()) wanted[operand->id] = true;
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    if (!is_needed(node)) continue;
+    for (const Tensor operand : node.reads()) wanted[operand->id] = true;
   }
   graph.rewrite([&](const Node& node) { return !is_needed(node); });
 }

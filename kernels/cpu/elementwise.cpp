@@ -43,8 +43,7 @@ void convert(const Cast& call) {
 }
 
 void cast(const Cast& call) {
-  if (call.y.dtype == DType::bf16) return convert<float, BFloat16>(call);
-  convert<BFloat16, float>(call);
+  call.y.dtype == DType::bf16 ? convert<float, BFloat16>(call) : convert<BFloat16, float>(call);
 }
 
 void adam(const Adam& call) {

@@ -93,7 +93,10 @@ void scaled_difference(const FeatureBlock& block, float scale, T* result, std::i
   const T* reference = block.reference.as<T>();
   const T* features = block.features.as<T>();
   for_each_run(block, first_pixel, end_pixel, [&](bool inside, auto begin, auto end) {
-    if (!inside) return static_cast<void>(std::fill(result + begin, result + end, T(0.0F)));
+    if (!inside) {
+      std::fill(result + begin, result + end, T(0.0F));
+      return;
+    }
     for_each_vector(begin, end, [&](std::int64_t i, auto memory) {
       const Vec difference = hn::Sub(memory.load(features + i), memory.load(reference + i));
       memory.store(hn::Mul(splat(scale), difference), result + i);
