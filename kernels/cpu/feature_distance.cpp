@@ -28,9 +28,11 @@ void for_each_band(const FeatureBlocks& operands, Body body) {
     const std::int64_t band = task % bands;
     const std::int64_t block = task / bands % operands.count;
     const std::int64_t slice = task / bands / operands.count;
-    const std::int64_t pixels = operands.blocks[block].features.shape.slice_pixels();
-    body(task, slice, block, slice * pixels + pixels * band / bands,
-         slice * pixels + pixels * (band + 1) / bands);
+    const Shape& shape = operands.blocks[block].features.shape;
+    const auto start = [&](std::int64_t i) {
+      return (slice * shape.h + shape.h * i / bands) * shape.w;
+    };
+    body(task, slice, block, start(band), start(band + 1));
   });
 }
 
@@ -38,13 +40,13 @@ void for_each_band(const FeatureBlocks& operands, Body body) {
 /// mask. A run is contiguous in memory, so it fills whole vectors however few the channels.
 template <class Body>
 void for_each_run(const FeatureBlock& block, std::int64_t pixel, std::int64_t end, Body body) {
-  // Short runs keep a sum of floats accurate.
-  constexpr std::int64_t longest = 256;
+  const std::int64_t width = block.features.shape.w;
   const float* mask = block.mask.as<float>();
   const int channels = block.features.shape.c;
   while (pixel < end) {
     const std::int64_t first = pixel;
-    const std::int64_t limit = std::min(end, first + longest);
+    // Ending with the row keeps a sum of floats short, and the same in any window.
+    const std::int64_t limit = (first / width + 1) * width;
     const bool inside = mask[first] != 0;
     while (pixel < limit && (mask[pixel] != 0) == inside) ++pixel;
     body(inside, first * channels, pixel * channels);

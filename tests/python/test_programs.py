@@ -20,7 +20,9 @@ FIRST_WEIGHT = "detector.enc.0.conv1.weight"
 
 
 def test_one_row_a_case_in_input_order(run, lesion_model, cohort, tmp_path):
-    run("vqood-infer", lesion_model, cohort, cohort, "--out", tmp_path, "--scores-only")
+    # On a GPU the last digits depend on the plans, and so on the largest region so far.
+    flags = ("--out", tmp_path, "--scores-only", "--device", "cpu")
+    run("vqood-infer", lesion_model, cohort, cohort, *flags)
     rows = read_rows(tmp_path / "scores.csv")
     assert ",".join(rows[0]) == COLUMNS
     assert [row["case"] for row in rows] == 2 * twin.case_names(cohort)

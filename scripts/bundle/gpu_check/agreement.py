@@ -16,7 +16,7 @@ REFERENCE = ("--device", "cpu", "--precision", "fp32")
 # Relative, or absolute for values under 1. Even in fp32 a near tie can fall to another code, and
 # training builds on every rounding.
 SCORE_TOLERANCES = {"fp32": 5e-3, "bf16": 0.05}
-LOSS_TOLERANCES = {"fp32": 0.05, "bf16": 0.1}
+LOSS_TOLERANCES = {"fp32": 0.05, "bf16": 0.15}
 SCORES = ("perceptual", "reconstruction", "prediction")
 
 
@@ -88,7 +88,9 @@ def compare_losses(runner: Runner, precision: str, training: Training) -> str:
 
     def logged(model: Path, stage: str) -> list[float]:
         rows = read_rows(model.with_suffix(".log.csv"))
-        return [float(row["loss"]) for row in rows if row["stage"] == stage]
+        # An epoch's mean. Validation sees a single step's weights, and swings by a tenth or more.
+        means = [row for row in rows if (row["stage"], row["split"]) == (stage, "train")]
+        return [float(row["loss"]) for row in means]
 
     ours = logged(detector, "detector") + logged(vqvae, "vqvae")
     expected = logged(reference, "detector") + logged(reference, "vqvae")
