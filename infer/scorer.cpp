@@ -127,13 +127,24 @@ class Scorer::Programs {
     }
   }
 
-  /// The hottest slice is run again in fp32. Unlike the distances, which average rounding away, a
-  /// single pixel in bf16 can be a fifth off.
-  float prediction(const Batch& all, const std::vector<float>& peaks) {
+  /// The hottest slices are run again in fp32. Unlike the distances, which average rounding away, a
+  /// single pixel's odds in bf16 can be a quarter off.
+  float prediction(const Batch& all, std::vector<float> peaks) {
+    constexpr int most_slices = 3;
+    constexpr float odds_error = 0.25F;
+    constexpr float tolerance = 0.05F;
     if (std::ranges::any_of(peaks, [](float peak) { return std::isnan(peak); })) return NAN;
-    const auto hottest = std::ranges::max_element(peaks);
-    if (!exact_detector_) return *hottest;
-    return exact_detector_->run(all, static_cast<int>(hottest - peaks.begin())).front();
+    if (!exact_detector_) return std::ranges::max(peaks);
+    float best = 0;
+    for (int i = 0; i < most_slices; ++i) {
+      const auto hottest = std::ranges::max_element(peaks);
+      const float peak = std::exchange(*hottest, 0);
+      const float at_most = peak * (1 + odds_error) / (1 + odds_error * peak);
+      if (at_most <= best * (1 + tolerance)) break;
+      const auto slice = static_cast<int>(hottest - peaks.begin());
+      best = std::max(exact_detector_->run(all, slice).front(), best);
+    }
+    return best;
   }
 
   int classes_;
