@@ -4,28 +4,13 @@
 #include <utility>
 
 #include "tests/kernels/cases.hpp"
+#include "tests/kernels/layer.hpp"
 #include "tests/kernels/trial.hpp"
 
 namespace vqood::testing {
 namespace {
 
 using namespace kernels;
-
-struct Layer {
-  int size;
-  ConvGeometry geometry;
-  Shape x;
-  int y_channels;
-
-  [[nodiscard]] Shape weight() const { return {y_channels, size, size, x.c}; }
-  [[nodiscard]] Shape y() const {
-    const auto extent = [&](int e) { return (e + 2 * geometry.pad - size) / geometry.stride + 1; };
-    return {x.n, extent(x.h), extent(x.w), y_channels};
-  }
-  [[nodiscard]] std::string text() const {
-    return fmt::format("{0}x{0} of {1} to {2}", size, to_text(x), y_channels);
-  }
-};
 
 constexpr Layer layers[] = {{1, {1, 0}, {2, 5, 7, 16}, 1},  {1, {1, 0}, {1, 4, 4, 40}, 64},
                             {1, {1, 0}, {3, 1, 1, 3}, 7},   {3, {1, 1}, {2, 7, 5, 1}, 16},

@@ -14,24 +14,13 @@
 #include <vector>
 
 #include "kernels/cpu/onednn.hpp"
+#include "tests/kernels/layer.hpp"
 
 namespace vqood::kernels::cpu {
 namespace {
 
 using Floats = std::vector<float>;
-
-struct Layer {
-  int size;
-  ConvGeometry geometry;
-  Shape x;
-  int y_channels;
-
-  [[nodiscard]] Shape weight() const { return {y_channels, size, size, x.c}; }
-  [[nodiscard]] Shape y() const {
-    const auto extent = [&](int e) { return (e + 2 * geometry.pad - size) / geometry.stride + 1; };
-    return {x.n, extent(x.h), extent(x.w), y_channels};
-  }
-};
+using testing::Layer;
 
 constexpr Layer layers[] = {{3, {1, 1}, {1, 1, 1, 32}, 32},    {3, {1, 1}, {3, 2, 19, 16}, 48},
                             {3, {1, 1}, {3, 47, 51, 32}, 32},  {3, {1, 1}, {2, 15, 15, 272}, 144},
