@@ -9,6 +9,12 @@ dependencies:
   - h5py=3.16
   - safetensors=0.8
   - scikit-learn=1.9
+  - simpleitk=2.5
+  - pydicom=3.0
+  - pandas=3.0
+  - firefox=157
+  - geckodriver=0.37
+  - selenium=4.51
   - pytest=9.1
   - ruff=0.16
   - mypy=1.20
@@ -19,4 +25,5 @@ dependencies:
   - xz=5.8
   - pip
   - pip:
+      - torchio==1.2.*
       - faiss-cpu==1.16.*  # conda-forge's asks for an older MKL than PyTorch's, and does not load.

@@ -11,7 +11,7 @@ dependencies:
   - _openmp_mutex=*=*_llvm
   - hdf5=1.14.6=nompi*
   - highfive=3.2
-  - libdeflate=1.26
+  - libdeflate=1.25
   - liblzf=3.6
   - libcurl=8.20
   - eigen=5.0
@@ -21,3 +21,7 @@ dependencies:
   - fmt=12.1
   - spdlog=1.17
   - nlohmann_json=3.12
+  - libitk-devel=5.4
+  - libpng=1.6
+  - libjpeg-turbo=3.2
+  - libboost-headers=1.91

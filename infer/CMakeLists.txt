@@ -1,3 +1,5 @@
+add_subdirectory(report)
+
 vqood_library(infer
   SOURCES comparison_queue.cpp detection_program.cpp dice.cpp
     inference.cpp model.cpp score_table.cpp scorer.cpp

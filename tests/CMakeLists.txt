@@ -10,6 +10,6 @@ function(vqood_test name)
 endfunction()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-foreach(folder kernels winograd cuda cudnn engine data pipeline)
+foreach(folder kernels winograd cuda cudnn engine data imaging infer outliers pipeline)
   add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace vqood {
+
+struct Scores {
+  float prediction = 0;
+  std::optional<float> dice;
+  /// Of the methods that reconstruct; likewise `reconstruction`.
+  std::optional<float> perceptual;
+  std::optional<float> reconstruction;
+};
+
+/// Each is [slices, height, width], without padding.
+struct Maps {
+  std::vector<float> heatmap;         ///< The probability of any class but 0.
+  std::vector<std::uint8_t> classes;  ///< The likeliest class.
+  std::vector<float> uncertainty;     ///< At least 0.
+  /// One for each image channel, and 0 in the slices that have no region. Empty for a method that
+  /// does not reconstruct.
+  std::vector<std::vector<float>> reconstruction;
+};
+
+/// How far one piece of evidence lies above that of in-distribution cases.
+struct Deviation {
+  std::string evidence;  ///< In plain words, such as "intensities of adc".
+  float deviations = 0;  ///< Standard ones.
+};
+
+struct Verdict {
+  float ood_score = 0;
+  double p_value = 0;
+  bool in_distribution = false;
+  std::vector<Deviation> evidence;
+};
+
+/// What became of one case: a row of scores.csv.
+struct ScoreRow {
+  std::string id;
+  std::string collection;
+  std::optional<int> label;
+  std::optional<Scores> scores;    ///< Nothing where the case could not be scored.
+  std::optional<Verdict> verdict;  ///< Nothing there too, and where the model is not calibrated.
+  std::string reason;
+};
+
+/// What the verdicts of a run rest on.
+struct CalibrationSummary {
+  std::vector<float> scores;  ///< The `ood_score` of each calibration case.
+  double false_alarm_rate = 0;
+  /// With 90% confidence, the true rate lies between these.
+  std::array<double, 2> rate_interval{};
+  float threshold = 0;  ///< The score above which a case is flagged.
+  /// A value of the uncertainty map that in-distribution cases seldom pass.
+  float high_uncertainty = 0;
+};
+
+}  // namespace vqood
