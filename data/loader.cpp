@@ -142,7 +142,7 @@ Loader::Loader(const Cohort& cohort, Task task, int height, int width, int threa
 
 Loader::~Loader() = default;
 
-void Loader::start(Pass pass) {
+void Loader::start(Pass pass, std::size_t first_batch) {
   require(pass.batch > 0, "A batch needs at least one slice.");
   State& state = *state_;
   std::unique_lock lock(state.mutex);
@@ -157,7 +157,8 @@ void Loader::start(Pass pass) {
   }
   state.batches = (pass.slices.size() + pass.batch - 1) / pass.batch;
   state.pass = std::move(pass);
-  state.handed_out = state.claimed = 0;
+  state.handed_out = std::min(first_batch, state.batches);
+  state.claimed = state.handed_out * state.pass.batch;
   state.offer_work();
 }
 

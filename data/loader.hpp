@@ -29,8 +29,8 @@ class Loader {
   Loader& operator=(const Loader&) = delete;
   ~Loader();
 
-  /// Abandons what is left of the pass before.
-  void start(Pass pass);
+  /// Abandons what is left of the pass before. The batches before `first_batch` are not read.
+  void start(Pass pass, std::size_t first_batch = 0);
   /// The next batch, valid until the next call, or null after the last. Every batch has
   /// `pass.batch` slices: the last is filled up with slices that are all padding.
   const Batch* next();

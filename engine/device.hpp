@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,6 +26,13 @@ class Executable {
   virtual std::vector<double> profile() = 0;
 };
 
+/// What it takes to repeat a device's results to the last bit.
+struct Tuning {
+  std::string setup;  ///< The hardware and the libraries.
+  /// Those made by timing, among ways that round differently.
+  std::map<std::string, std::size_t> choices;
+};
+
 /// A back end: all that the engine needs of the CPU or of a GPU. It must outlive what it hands out.
 class Device {
  public:
@@ -44,6 +52,11 @@ class Device {
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   /// Changes nothing that the calls read or write.
   virtual std::unique_ptr<Executable> prepare(std::span<const kernels::Call> calls) = 0;
+
+  [[nodiscard]] virtual Tuning tuning() const { return {description(), {}}; }
+  /// Makes the choices of an earlier process on the same setup, in all that is prepared from now
+  /// on.
+  virtual void adopt(const Tuning& /*earlier*/) {}
 };
 
 }  // namespace vqood

@@ -110,6 +110,10 @@ class Audition {
     std::ranges::stable_sort(order_, {}, [&](std::size_t i) { return seconds[i]; });
   }
 
+  void put_first(std::size_t plan) {
+    std::ranges::stable_partition(order_, [&](std::size_t i) { return i == plan; });
+  }
+
   std::size_t first_that_agrees() {
     for (const std::size_t i : order_) {
       if (agrees(plans_[i])) return i;
@@ -171,12 +175,21 @@ bool ConvTuner::stop_tuning() {
   return std::exchange(tuning_, false);
 }
 
+void ConvTuner::adopt(Choices choices) {
+  chosen_.clear();
+  choices_ = std::move(choices);
+}
+
 ConvPlan ConvTuner::choose(const Convolution& conv) {
   const std::vector<ConvPlan> plans = candidate_plans(conv, target_of(handle_));
   Rehearsal rehearsal(conv, stream_, handle_, context_);
   // Timings vary and plans round differently: only a remembered choice lets a run be repeated.
   std::size_t choice = tuning_ ? memo_.recall(conv.text()).value_or(plans.size()) : plans.size();
-  if (choice < plans.size()) {
+  if (tuning_ && choices_.contains(conv.text())) {
+    Audition audition(plans, rehearsal);
+    audition.put_first(choices_.at(conv.text()));
+    choice = audition.first_that_agrees();
+  } else if (choice < plans.size()) {
     rehearsal.bind(plans[choice])();
   } else {
     Audition audition(plans, rehearsal);
@@ -185,6 +198,7 @@ ConvPlan ConvTuner::choose(const Convolution& conv) {
     if (tuning_ && !audition.ran_out_of_memory()) memo_.remember(conv.text(), choice);
   }
   stream_.wait();
+  choices_[conv.text()] = choice;
   return plans[choice];
 }
 

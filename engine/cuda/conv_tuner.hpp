@@ -20,6 +20,12 @@ class ConvTuner {
   /// From now on, takes cuDNN's first plan that agrees, untimed. False if it did so already.
   bool stop_tuning();
 
+  /// Each convolution's plan, by its place among the candidates.
+  using Choices = std::map<std::string, std::size_t>;
+  [[nodiscard]] const Choices& choices() const { return choices_; }
+  /// Prefers these to the memo's and to the fastest, as far as they agree with the CPU.
+  void adopt(Choices choices);
+
  private:
   ConvPlan choose(const Convolution& conv);
 
@@ -29,6 +35,7 @@ class ConvTuner {
   Memo& memo_;
   bool tuning_ = true;
   std::map<std::string, ConvPlan> chosen_;
+  Choices choices_;
 };
 
 }  // namespace vqood::gpu

@@ -65,6 +65,7 @@ class CudaDevice final : public Device {
   CudaDevice(int index, const cudaDeviceProp& gpu, gpu::Memo memo)
       : description_(
             fmt::format("GPU {} ({}, {} GiB)", index, gpu.name, gpu.totalGlobalMem >> 30U)),
+        setup_(setup_of(gpu)),
         memo_(std::move(memo)),
         stream_(index),
         cudnn_(open_cudnn(stream_)),
@@ -83,6 +84,8 @@ class CudaDevice final : public Device {
   std::unique_ptr<Executable> prepare(std::span<const kernels::Call> calls) override {
     return gpu::capture_calls(calls, stream_, cudnn_.get(), context_, tuner_);
   }
+  [[nodiscard]] Tuning tuning() const override { return {setup_, tuner_.choices()}; }
+  void adopt(const Tuning& earlier) override { tuner_.adopt(earlier.choices); }
 
   /// Until then it uses as few as the self-test asks for.
   void use_multiprocessors(int count) { context_.multiprocessors = count; }
@@ -98,6 +101,7 @@ class CudaDevice final : public Device {
 
  private:
   std::string description_;
+  std::string setup_;
   gpu::Memo memo_;
   gpu::Stream stream_;
   Cudnn cudnn_;
