@@ -47,12 +47,13 @@ struct Study {
   std::filesystem::path gland;  ///< Where the layout or the manifest gives one; likewise `lesion`.
   std::filesystem::path lesion;
   std::vector<SeriesSummary> series;
-  /// Fails, naming the case and the cause, if the study cannot be used. Studies may be read on
-  /// several threads at once.
+  /// Fails, naming the cause, if the study cannot be used; the caller names the case, whose id it
+  /// may have changed. Studies may be read on several threads at once.
   std::function<StudyImages(bool with_diffusion)> read;
 };
 
 /// The user's choice of series, by number or by a part of the description, in place of the rule's.
+/// Several may be given, with commas between them.
 struct SeriesRequest {
   std::string t2w;
   std::string diffusion;
@@ -62,5 +63,15 @@ struct SeriesRequest {
 /// is faulty is listed too, and fails when it is read.
 std::vector<Study> find_studies(const std::vector<std::filesystem::path>& inputs,
                                 const SeriesRequest& request);
+
+/// Gives each study the label, collection and patient that a CSV file has for it. Warns of rows and
+/// studies that find no partner, and fails where a label would be a guess.
+void apply_labels(std::vector<Study>& studies, const std::filesystem::path& path);
+
+enum class MaskKind { gland, lesion };
+
+/// For each study, the file in `folder` that is named after it, or an empty path.
+std::vector<std::filesystem::path> find_masks(const std::filesystem::path& folder, MaskKind kind,
+                                              const std::vector<Study>& studies);
 
 }  // namespace vqood

@@ -1,0 +1,199 @@
+#include "imaging/studies/dicom_header.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "imaging/studies/dicom_fields.hpp"
+#include "imaging/studies/text.hpp"
+#include "imaging/studies/vendor_tags.hpp"
+
+namespace vqood {
+
+namespace {
+
+using enum Tag::Type;
+
+constexpr Tag image_type{0x0008, 0x0008};
+constexpr Tag sop_class{0x0008, 0x0016};
+constexpr Tag instance_uid{0x0008, 0x0018};
+constexpr Tag study_date{0x0008, 0x0020};
+constexpr Tag study_time{0x0008, 0x0030};
+constexpr Tag modality{0x0008, 0x0060};
+constexpr Tag series_description{0x0008, 0x103E};
+constexpr Tag frame_type{0x0008, 0x9007};
+constexpr Tag complex_component{0x0008, 0x9208};
+constexpr Tag patient_id{0x0010, 0x0020};
+constexpr Tag scanning_sequence{0x0018, 0x0020};
+constexpr Tag scan_options{0x0018, 0x0022};
+constexpr Tag acquisition_type{0x0018, 0x0023};
+constexpr Tag sequence_name{0x0018, 0x0024};
+constexpr Tag repetition_time{0x0018, 0x0080};
+constexpr Tag echo_time{0x0018, 0x0081};
+constexpr Tag protocol_name{0x0018, 0x1030};
+constexpr Tag pulse_sequence_name{0x0018, 0x9005};
+constexpr Tag echo_pulse_sequence{0x0018, 0x9008};
+constexpr Tag echo_planar{0x0018, 0x9018};
+constexpr Tag spectral_suppression{0x0018, 0x9025};
+constexpr Tag effective_echo_time{0x0018, 0x9082, fd};
+constexpr Tag study_uid{0x0020, 0x000D};
+constexpr Tag series_uid{0x0020, 0x000E};
+constexpr Tag series_number{0x0020, 0x0011};
+constexpr Tag instance_number{0x0020, 0x0013};
+constexpr Tag position{0x0020, 0x0032};
+constexpr Tag orientation{0x0020, 0x0037};
+constexpr Tag samples_per_pixel{0x0028, 0x0002, us};
+constexpr Tag rows{0x0028, 0x0010, us};
+constexpr Tag columns{0x0028, 0x0011, us};
+constexpr Tag pixel_spacing{0x0028, 0x0030};
+constexpr Tag rescale_intercept{0x0028, 0x1052};
+constexpr Tag rescale_slope{0x0028, 0x1053};
+
+// The functional groups of an enhanced image.
+constexpr Tag timing_group{0x0018, 0x9112};
+constexpr Tag echo_group{0x0018, 0x9114};
+constexpr Tag diffusion_group{0x0018, 0x9117};
+constexpr Tag type_group{0x0018, 0x9226};
+constexpr Tag position_group{0x0020, 0x9113};
+constexpr Tag orientation_group{0x0020, 0x9116};
+constexpr Tag measures_group{0x0028, 0x9110};
+constexpr Tag rescale_group{0x0028, 0x9145};
+constexpr Tag shared_groups{0x5200, 0x9229};
+constexpr Tag frame_groups{0x5200, 0x9230};
+
+/// Where to look for the attributes of a frame. A classic image has `top` alone.
+struct FrameFields {
+  const Fields& top;
+  const Fields& shared;
+  const Fields& own;
+
+  [[nodiscard]] Fields group(const Tag& tag) const {
+    for (const Fields* holder : {&own, &shared, &top}) {
+      if (Fields found = holder->item(tag); !found.empty()) return found;
+    }
+    return top;
+  }
+};
+
+std::string short_text(const Fields& fields, const Tag& tag) {
+  return std::string(fields.text(tag).substr(0, 256));
+}
+
+std::string technique_of(const Fields& top) {
+  return lower_case(fmt::format("{} {} {} {} {}", short_text(top, scanning_sequence),
+                                short_text(top, scan_options), short_text(top, spectral_suppression),
+                                top.text(echo_planar) == "YES" ? "EP" : "",
+                                top.text(echo_pulse_sequence) == "GRADIENT" ? "GR" : ""));
+}
+
+Acquisition acquisition_of(const FrameFields& fields, const std::string& description) {
+  const Fields& top = fields.top;
+  const Fields type = fields.group(type_group);
+  const Tag& type_tag = type.text(frame_type).empty() ? image_type : frame_type;
+  return {
+      .description = lower_case(description),
+      .image_type =
+          lower_case(short_text(type, type_tag) + " " + short_text(type, complex_component)),
+      .technique = technique_of(top),
+      .sequence_name =
+          lower_case(short_text(top, top.text(sequence_name).empty() ? pulse_sequence_name
+                                                                     : sequence_name)),
+      // UIH's classic images keep something else in the effective echo time.
+      .echo_time = top.number(echo_time).value_or(
+          fields.group(echo_group).number(effective_echo_time).value_or(0)),
+      .repetition_time = fields.group(timing_group).number(repetition_time).value_or(0),
+      .three_d = top.text(acquisition_type) == "3D"};
+}
+
+std::optional<DescribedFrame> describe(const FrameFields& fields, const std::string& description) {
+  const std::vector<double> origin = fields.group(position_group).numbers(position);
+  const std::vector<double> axes = fields.group(orientation_group).numbers(orientation);
+  const std::vector<double> spacing = fields.group(measures_group).numbers(pixel_spacing);
+  if (origin.size() != 3 || axes.size() != 6 || spacing.size() != 2) return {};
+
+  const auto side = [&](const Tag& tag) {
+    return static_cast<int>(std::clamp(fields.top.number(tag).value_or(0), 0.0, 65535.0));
+  };
+  const Acquisition acquisition = acquisition_of(fields, description);
+  const Fields rescale = fields.group(rescale_group);
+  const Fields diffusion = fields.group(diffusion_group);
+  const std::optional<float> b = b_value_of(diffusion);
+  return DescribedFrame{
+      .frame = {.position = {origin[0], origin[1], origin[2]},
+                .slope = rescale.number(rescale_slope).value_or(1),
+                .intercept = rescale.number(rescale_intercept).value_or(0),
+                .scale_slope = philips_scale_slope(fields.own).value_or(
+                    philips_scale_slope(fields.top).value_or(0)),
+                .b = b || !fields.own.empty() ? b : b_value_of(fields.top),
+                .derived = acquisition.is_derived(),
+                .isotropic = is_isotropic(diffusion)},
+      .plane = {.rows = side(rows),
+                .columns = side(columns),
+                .along_row = {axes[0], axes[1], axes[2]},
+                .along_column = {axes[3], axes[4], axes[5]},
+                .column_spacing = spacing[1],
+                .row_spacing = spacing[0]},
+      .acquisition = acquisition};
+}
+
+void add_frames(DicomHeader& header, const Fields& top) {
+  const Fields shared = top.item(shared_groups);
+  std::vector<Fields> frames = top.items(frame_groups);
+  if (frames.empty()) frames.emplace_back();
+  for (std::uint32_t index = 0; index < frames.size(); ++index) {
+    auto described = describe({top, shared, frames[index]}, header.description);
+    if (!described) continue;
+    Frame& frame = described->frame;
+    frame.index = index;
+    // Some anonymisers give every image the same UID.
+    frame.identity = std::hash<std::string>()(
+        fmt::format("{} {} {} {} {} {} {}", short_text(top, instance_uid),
+                    short_text(top, instance_number), index, frame.b.value_or(-1),
+                    frame.position[0], frame.position[1], frame.position[2]));
+    header.frames.push_back(std::move(*described));
+  }
+}
+
+/// A file without the preamble begins with an attribute of group 2 or 8.
+bool may_be_dicom(std::string_view bytes) {
+  return bytes.size() > 132 && (bytes.substr(128, 4) == "DICM" ||
+                                ((bytes[0] == 2 || bytes[0] == 8) && bytes[1] == 0));
+}
+
+}  // namespace
+
+bool Plane::matches(const Plane& other) const {
+  const auto is_near = [](double a, double b) { return std::abs(a - b) < 1e-3; };
+  return rows == other.rows && columns == other.columns &&
+         is_near(row_spacing, other.row_spacing) && is_near(column_spacing, other.column_spacing) &&
+         std::ranges::equal(along_row, other.along_row, is_near) &&
+         std::ranges::equal(along_column, other.along_column, is_near);
+}
+
+DicomHeader parse_dicom_header(std::string_view bytes) {
+  if (!may_be_dicom(bytes)) return {};
+  gdcm::Reader reader;
+  const bool whole = parse_dicom(reader, bytes, false);
+  const Fields top(reader.GetFile().GetDataSet());
+  const bool is_mr_image =
+      is_one_of(top.text(sop_class), {"1.2.840.10008.5.1.4.1.1.4", "1.2.840.10008.5.1.4.1.1.4.1"});
+  if (!whole || !top.number(rows)) {
+    // Objects that are no images end without pixel data, which GDCM may take for a fault.
+    const bool is_other_object = !top.text(sop_class).empty() || !top.bytes({0x0004, 0x1200}).empty();
+    return {.damaged = is_mr_image || (!is_other_object && bytes.substr(128, 4) == "DICM")};
+  }
+  if ((!is_mr_image && top.text(modality) != "MR") || top.number(samples_per_pixel) > 1) return {};
+
+  const Tag& description = top.text(series_description).empty() ? protocol_name : series_description;
+  DicomHeader header{.patient_id = short_text(top, patient_id),
+                     .study_uid = short_text(top, study_uid),
+                     .study_time = short_text(top, study_date) + short_text(top, study_time),
+                     .series_uid = short_text(top, series_uid),
+                     .series_number = top.number(series_number).value_or(0),
+                     .description = as_utf8(short_text(top, description))};
+  add_frames(header, top);
+  return header;
+}
+
+}  // namespace vqood
