@@ -55,8 +55,8 @@ std::vector<fs::path> find_masks(const fs::path& folder, MaskKind kind,
     if (volume_extension(file).empty()) continue;
     CaseIndex::Indices found = index.with_id(volume_stem(file));
     const VolumeName name = parse_volume_name(file);
-    const bool may_be_it = name.mask_kind().value_or(kind) == kind &&
-                           (name.is_mask() || name.content.empty());
+    const bool may_be_it =
+        name.mask_kind().value_or(kind) == kind && (name.is_mask() || name.content.empty());
     // What the user has named the folder itself says nothing against the files in it.
     if (!may_be_it && (found.empty() || !fs::equivalent(fs::path(file).parent_path(), folder))) {
       continue;

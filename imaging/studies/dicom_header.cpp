@@ -81,29 +81,27 @@ std::string short_text(const Fields& fields, const Tag& tag) {
 }
 
 std::string technique_of(const Fields& top) {
-  return lower_case(fmt::format("{} {} {} {} {}", short_text(top, scanning_sequence),
-                                short_text(top, scan_options), short_text(top, spectral_suppression),
-                                top.text(echo_planar) == "YES" ? "EP" : "",
-                                top.text(echo_pulse_sequence) == "GRADIENT" ? "GR" : ""));
+  return lower_case(fmt::format(
+      "{} {} {} {} {}", short_text(top, scanning_sequence), short_text(top, scan_options),
+      short_text(top, spectral_suppression), top.text(echo_planar) == "YES" ? "EP" : "",
+      top.text(echo_pulse_sequence) == "GRADIENT" ? "GR" : ""));
 }
 
 Acquisition acquisition_of(const FrameFields& fields, const std::string& description) {
   const Fields& top = fields.top;
   const Fields type = fields.group(type_group);
   const Tag& type_tag = type.text(frame_type).empty() ? image_type : frame_type;
-  return {
-      .description = lower_case(description),
-      .image_type =
-          lower_case(short_text(type, type_tag) + " " + short_text(type, complex_component)),
-      .technique = technique_of(top),
-      .sequence_name =
-          lower_case(short_text(top, top.text(sequence_name).empty() ? pulse_sequence_name
-                                                                     : sequence_name)),
-      // UIH's classic images keep something else in the effective echo time.
-      .echo_time = top.number(echo_time).value_or(
-          fields.group(echo_group).number(effective_echo_time).value_or(0)),
-      .repetition_time = fields.group(timing_group).number(repetition_time).value_or(0),
-      .three_d = top.text(acquisition_type) == "3D"};
+  return {.description = lower_case(description),
+          .image_type =
+              lower_case(short_text(type, type_tag) + " " + short_text(type, complex_component)),
+          .technique = technique_of(top),
+          .sequence_name = lower_case(short_text(
+              top, top.text(sequence_name).empty() ? pulse_sequence_name : sequence_name)),
+          // UIH's classic images keep something else in the effective echo time.
+          .echo_time = top.number(echo_time).value_or(
+              fields.group(echo_group).number(effective_echo_time).value_or(0)),
+          .repetition_time = fields.group(timing_group).number(repetition_time).value_or(0),
+          .three_d = top.text(acquisition_type) == "3D"};
 }
 
 std::optional<DescribedFrame> describe(const FrameFields& fields, const std::string& description) {
@@ -123,8 +121,8 @@ std::optional<DescribedFrame> describe(const FrameFields& fields, const std::str
       .frame = {.position = {origin[0], origin[1], origin[2]},
                 .slope = rescale.number(rescale_slope).value_or(1),
                 .intercept = rescale.number(rescale_intercept).value_or(0),
-                .scale_slope = philips_scale_slope(fields.own).value_or(
-                    philips_scale_slope(fields.top).value_or(0)),
+                .scale_slope = philips_scale_slope(fields.own)
+                                   .value_or(philips_scale_slope(fields.top).value_or(0)),
                 .b = b || !fields.own.empty() ? b : b_value_of(fields.top),
                 .derived = acquisition.is_derived(),
                 .isotropic = is_isotropic(diffusion)},
@@ -147,18 +145,17 @@ void add_frames(DicomHeader& header, const Fields& top) {
     Frame& frame = described->frame;
     frame.index = index;
     // Some anonymisers give every image the same UID.
-    frame.identity = std::hash<std::string>()(
-        fmt::format("{} {} {} {} {} {} {}", short_text(top, instance_uid),
-                    short_text(top, instance_number), index, frame.b.value_or(-1),
-                    frame.position[0], frame.position[1], frame.position[2]));
+    frame.identity = std::hash<std::string>()(fmt::format(
+        "{} {} {} {} {} {} {}", short_text(top, instance_uid), short_text(top, instance_number),
+        index, frame.b.value_or(-1), frame.position[0], frame.position[1], frame.position[2]));
     header.frames.push_back(std::move(*described));
   }
 }
 
 /// A file without the preamble begins with an attribute of group 2 or 8.
 bool may_be_dicom(std::string_view bytes) {
-  return bytes.size() > 132 && (bytes.substr(128, 4) == "DICM" ||
-                                ((bytes[0] == 2 || bytes[0] == 8) && bytes[1] == 0));
+  return bytes.size() > 132 &&
+         (bytes.substr(128, 4) == "DICM" || ((bytes[0] == 2 || bytes[0] == 8) && bytes[1] == 0));
 }
 
 }  // namespace
@@ -180,12 +177,14 @@ DicomHeader parse_dicom_header(std::string_view bytes) {
       is_one_of(top.text(sop_class), {"1.2.840.10008.5.1.4.1.1.4", "1.2.840.10008.5.1.4.1.1.4.1"});
   if (!whole || !top.number(rows)) {
     // Objects that are no images end without pixel data, which GDCM may take for a fault.
-    const bool is_other_object = !top.text(sop_class).empty() || !top.bytes({0x0004, 0x1200}).empty();
+    const bool is_other_object =
+        !top.text(sop_class).empty() || !top.bytes({0x0004, 0x1200}).empty();
     return {.damaged = is_mr_image || (!is_other_object && bytes.substr(128, 4) == "DICM")};
   }
   if ((!is_mr_image && top.text(modality) != "MR") || top.number(samples_per_pixel) > 1) return {};
 
-  const Tag& description = top.text(series_description).empty() ? protocol_name : series_description;
+  const Tag& description =
+      top.text(series_description).empty() ? protocol_name : series_description;
   DicomHeader header{.patient_id = short_text(top, patient_id),
                      .study_uid = short_text(top, study_uid),
                      .study_time = short_text(top, study_date) + short_text(top, study_time),

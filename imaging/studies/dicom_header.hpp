@@ -30,7 +30,7 @@ struct Frame {
   Vector3 position{};
   double slope = 1;
   double intercept = 0;
-  double scale_slope = 0;  ///< Philips' own, or 0.
+  double scale_slope = 0;    ///< Philips' own, or 0.
   std::size_t identity = 0;  ///< The same for a copy of the image.
   std::optional<float> b;
   std::uint32_t file = 0;   ///< Among the files of its series.

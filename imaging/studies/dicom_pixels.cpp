@@ -60,9 +60,10 @@ StoredPixels decode_dicom(std::string_view file, const Plane& plane, std::string
                    .size = bits / 8,
                    .bits = static_cast<int>(count(bits_stored, 0))}};
   if (pixels.bytes.empty()) pixels.bytes = decompressed(file, size);
-  require(pixels.bytes.size() >= size,
-          "{} has a file whose pixels are damaged, or compressed in an unknown way. Export it again.",
-          name);
+  require(
+      pixels.bytes.size() >= size,
+      "{} has a file whose pixels are damaged, or compressed in an unknown way. Export it again.",
+      name);
   return pixels;
 }
 

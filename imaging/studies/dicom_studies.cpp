@@ -41,7 +41,8 @@ void drop_copies(std::vector<Frame>& frames) {
 
 /// Returns the distinct b-values. Some makers state none for the images at b = 0.
 std::vector<float> settle_b_values(std::vector<Frame>& frames) {
-  if (std::ranges::none_of(frames, [](const Frame& frame) { return frame.b.has_value(); })) return {};
+  if (std::ranges::none_of(frames, [](const Frame& frame) { return frame.b.has_value(); }))
+    return {};
   std::vector<float> b_values(frames.size());
   std::ranges::transform(frames, b_values.begin(), [](const Frame& f) { return f.b.value_or(0); });
   std::vector<float> distinct = merge_b_values(b_values);
@@ -92,7 +93,8 @@ void DicomIndex::add_file(const std::string& path, const DicomHeader& header, st
           .first->second;
   for (const auto& [frame, plane, acquisition] : header.frames) {
     const SeriesKey key{header.series_number, header.series_uid, declared_contrast(acquisition)};
-    SeriesEntry& series = study.series.try_emplace(key, header.description, acquisition).first->second;
+    SeriesEntry& series =
+        study.series.try_emplace(key, header.description, acquisition).first->second;
     if (series.acquisition.is_derived() && !frame.derived) series.acquisition = acquisition;
     Stack* stack = stack_for(series.stacks, plane);
     if (stack == nullptr) continue;
@@ -119,14 +121,15 @@ Series DicomIndex::series_of(double number, SeriesEntry entry) {
   if (contrast != Contrast::diffusion && b_values == std::vector{0.0F}) b_values.clear();
 
   const std::string mention = fmt::format("series {}", number);
-  return {.summary = {fmt::to_string(number), entry.description, "", b_values},
-          .mention = mention,
-          .contrast = contrast,
-          .acquisition = entry.acquisition,
-          .number = number,
-          .axial = is_axial(stack->plane.normal()),
-          .spacing = {stack->plane.column_spacing, stack->plane.row_spacing, stack->slice_spacing()},
-          .read = [stack, mention](std::optional<float> b) { return stack->read(b, mention); }};
+  return {
+      .summary = {fmt::to_string(number), entry.description, "", b_values},
+      .mention = mention,
+      .contrast = contrast,
+      .acquisition = entry.acquisition,
+      .number = number,
+      .axial = is_axial(stack->plane.normal()),
+      .spacing = {stack->plane.column_spacing, stack->plane.row_spacing, stack->slice_spacing()},
+      .read = [stack, mention](std::optional<float> b) { return stack->read(b, mention); }};
 }
 
 bool DicomIndex::lies_beside_damage(const SeriesEntry& entry) const {

@@ -20,9 +20,8 @@ Extent checked_extent(std::size_t slices, std::size_t height, std::size_t width,
                       std::size_t volumes, std::string_view name) {
   constexpr std::size_t series_voxels = std::size_t{1} << 28;
   const std::size_t voxels = slices * height * width;
-  require(slices <= limits::slices && std::max(height, width) <= limits::image_side &&
-              voxels > 0 && voxels <= limits::case_voxels && volumes > 0 &&
-              volumes <= series_voxels / voxels,
+  require(slices <= limits::slices && std::max(height, width) <= limits::image_side && voxels > 0 &&
+              voxels <= limits::case_voxels && volumes > 0 && volumes <= series_voxels / voxels,
           "{} declares {} volume(s) of {} x {} x {} voxels. The limits are {} along an axis, {} in "
           "a volume and {} in all.",
           name, volumes, slices, height, width, limits::image_side, limits::case_voxels,
@@ -61,7 +60,8 @@ bool is_axial(const Grid& grid) {
   const auto [finest, coarsest] = std::ranges::minmax_element(grid.spacing);
   const auto axis = coarsest - grid.spacing.begin();
   return *coarsest < 1.5 * *finest ||
-         is_axial(Vector3{grid.direction[axis], grid.direction[3 + axis], grid.direction[6 + axis]});
+         is_axial(
+             Vector3{grid.direction[axis], grid.direction[3 + axis], grid.direction[6 + axis]});
 }
 
 }  // namespace vqood

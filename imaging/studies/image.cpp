@@ -127,10 +127,11 @@ Header meta_header(const fs::path& path, std::string_view bytes, const std::stri
   const auto is_true = [&](std::string_view key) {
     return is_one_of(lower_case(field(text, key)), {"true", "1"});
   };
-  require(!has_part(data_file, {"/", "LIST", "%"}) && is_true("BinaryData") &&
-              is_one_of(field(text, "HeaderSize"), {"", "0"}),
-          "{} keeps its voxels elsewhere than in itself or a plain file beside it. Save it as .mha.",
-          name);
+  require(
+      !has_part(data_file, {"/", "LIST", "%"}) && is_true("BinaryData") &&
+          is_one_of(field(text, "HeaderSize"), {"", "0"}),
+      "{} keeps its voxels elsewhere than in itself or a plain file beside it. Save it as .mha.",
+      name);
   Header header = read_with(*itk::MetaImageIO::New(), path, name);
   header.encoding.big_endian = is_true("BinaryDataByteOrderMSB") || is_true("ElementByteOrderMSB");
   header.compressed = is_true("CompressedData");

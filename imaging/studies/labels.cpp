@@ -133,8 +133,8 @@ void apply_labels(std::vector<Study>& studies, const std::filesystem::path& path
     if (!rows[i]) left_out.push_back(studies[i].id);
   }
   require(left_out.size() < studies.size(),
-          "{}: no row is about one of the cases. The rows name {}; the cases are {}.", path.string(),
-          some_of(idle_rows), some_of(left_out));
+          "{}: no row is about one of the cases. The rows name {}; the cases are {}.",
+          path.string(), some_of(idle_rows), some_of(left_out));
   if (!left_out.empty()) {
     spdlog::warn("{}: {} case(s) have no row of their own, and get no label from it: {}.",
                  path.string(), left_out.size(), some_of(left_out));

@@ -17,7 +17,8 @@ struct VolumeFile {
   std::size_t input = 0;  ///< Which of the user's inputs it came from.
 };
 
-/// Takes out of `files` those that lie in an nnU-Net or Decathlon data set, and gives their studies.
+/// Takes out of `files` those that lie in an nnU-Net or Decathlon data set, and gives their
+/// studies.
 std::vector<FoundStudy> take_training_layouts(std::vector<VolumeFile>& files);
 
 /// The studies that volumes make up, going by their names.

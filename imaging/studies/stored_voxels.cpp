@@ -66,8 +66,8 @@ std::string inflated(std::string_view packed, std::size_t capacity, std::string_
   constexpr std::size_t best_ratio = 1032;  // That deflate can reach.
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  const auto inflate =
-      packed.starts_with(gzip_magic) ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex;
+  const auto inflate = packed.starts_with(gzip_magic) ? libdeflate_gzip_decompress_ex
+                                                      : libdeflate_zlib_decompress_ex;
   std::string bytes(std::min(capacity, packed.size() * best_ratio), '\0');
   std::size_t filled = 0;
   do {  // A gzip file may be several, end to end.

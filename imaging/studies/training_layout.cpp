@@ -1,6 +1,6 @@
-// The layouts of nnU-Net, imagesTr/CASE_0000.nii.gz with a file for each channel, and of the Medical
-// Segmentation Decathlon, imagesTr/CASE.nii.gz with all channels in one. dataset.json names the
-// channels and the labels of both.
+// The layouts of nnU-Net, imagesTr/CASE_0000.nii.gz with a file for each channel, and of the
+// Medical Segmentation Decathlon, imagesTr/CASE.nii.gz with all channels in one. dataset.json names
+// the channels and the labels of both.
 
 #include <spdlog/spdlog.h>
 
@@ -29,7 +29,8 @@ struct DataSet {
 std::optional<MaskKind> labelled_structure(const json& labels) {
   // One version maps numbers to names, and the other names to numbers.
   const std::string names = lower_case(labels.dump());
-  if (has_part(names, {"\"prostate\"", "gland", "zone", "\"pz\"", "\"tz\""})) return MaskKind::gland;
+  if (has_part(names, {"\"prostate\"", "gland", "zone", "\"pz\"", "\"tz\""}))
+    return MaskKind::gland;
   if (has_part(names, {"lesion", "tumo", "cancer", "pca"})) return MaskKind::lesion;
   return {};
 }
@@ -40,7 +41,8 @@ DataSet read_data_set(const fs::path& root) {
   DataSet set;
   try {
     const json fields = json::parse(MappedFile(path, path.native()).bytes());
-    const json& channels = fields.at(fields.contains("channel_names") ? "channel_names" : "modality");
+    const json& channels =
+        fields.at(fields.contains("channel_names") ? "channel_names" : "modality");
     for (const auto& [index, name] : channels.items()) {
       set.channels[std::stoul(index)] = name.get<std::string>();
     }

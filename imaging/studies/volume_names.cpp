@@ -13,12 +13,12 @@ namespace {
 
 const WordList gland_words = {"gland", "glands", "wg", "wholegland", "zones", "anatomy"};
 const WordList lesion_words = {"lesion", "lesions", "tumor", "tumour", "cancer"};
-const WordList mask_words = {"mask",   "masks", "seg", "segmentation", "segmentations",
-                             "labels", "label", "roi", "gt"};
-const WordList image_words = {"t2",   "t2w",  "t2tse", "adc",       "dadc", "dwi",    "hbv",
-                              "highb", "diff", "ep2d",  "diffusion", "t1",   "t1w",    "dce",
-                              "ktrans", "ax",   "axial", "tra",       "sag",  "sagittal", "cor",
-                              "coronal", "localizer", "tse"};
+const WordList mask_words = {"mask",  "masks", "seg", "segmentation", "segmentations", "labels",
+                             "label", "roi",   "gt"};
+const WordList image_words = {"t2",  "t2w",      "t2tse",  "adc",     "dadc",      "dwi",
+                              "hbv", "highb",    "diff",   "ep2d",    "diffusion", "t1",
+                              "t1w", "dce",      "ktrans", "ax",      "axial",     "tra",
+                              "sag", "sagittal", "cor",    "coronal", "localizer", "tse"};
 
 bool is_b_word(std::string_view word) {
   return word.starts_with('b') && is_digits(word.substr(1));

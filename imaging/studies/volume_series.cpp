@@ -22,7 +22,8 @@ std::string mention_of(Contrast contrast) {
 Image read_source(const VolumeSource& source, std::optional<float> b, const std::string& name) {
   std::vector<Image> volumes = read_volumes(source.path, name);
   if (source.channel) {
-    require(*source.channel < volumes.size(), "{} has fewer channels than dataset.json lists.", name);
+    require(*source.channel < volumes.size(), "{} has fewer channels than dataset.json lists.",
+            name);
     return std::move(volumes[*source.channel]);
   }
   if (!b) {

@@ -95,9 +95,10 @@ Series series_of(const NamedFile& named) {
   // dcm2niix gives the derived volume of a Philips series the name of the rest, and this suffix.
   if (content.ends_with("_adc") && source.b_values.empty()) acquisition.description += "_adc";
   const std::set<float> distinct(source.b_values.begin(), source.b_values.end());
-  const Contrast contrast = named.says_content() || !distinct.empty()
-                                ? contrast_of(acquisition, std::vector(distinct.begin(), distinct.end()))
-                                : Contrast::t2w;
+  const Contrast contrast =
+      named.says_content() || !distinct.empty()
+          ? contrast_of(acquisition, std::vector(distinct.begin(), distinct.end()))
+          : Contrast::t2w;
 
   Series series = volume_series(std::move(source), contrast);
   series.summary.description = sidecar.description.empty() ? as_utf8(content) : sidecar.description;
@@ -140,7 +141,8 @@ FoundStudy study_of(const std::vector<NamedFile>& files) {
   return found;
 }
 
-/// A file whose name does not say what it holds is taken for a T2, but not beside files that do say.
+/// A file whose name does not say what it holds is taken for a T2, but not beside files that do
+/// say.
 void drop_unnamed(std::vector<NamedFile>& files) {
   std::set<fs::path> with_named_t2;
   for (const NamedFile& named : files) {
