@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <numbers>
 
+#include "data/between.hpp"
+
 namespace vqood {
 
 namespace {
@@ -14,24 +16,6 @@ constexpr float most_zoom = 0.3F;
 constexpr float most_shift = 0.1F;
 constexpr ToneCurve most_tone{.gain = 0.25F, .bend = 0.5F};  // Gammas of about 0.7 to 1.5.
 constexpr float adc_tone_share = 0.25F;                      // ADC is a physical quantity.
-
-/// Where a coordinate falls between two neighbouring pixels of an axis.
-struct Between {
-  Between(float position, int size) {
-    const float inside = std::clamp(position, 0.0F, static_cast<float>(size - 1));
-    low = static_cast<int>(inside);
-    high = std::min(low + 1, size - 1);
-    weight = inside - static_cast<float>(low);
-  }
-  [[nodiscard]] int nearest() const { return weight < 0.5F ? low : high; }
-  [[nodiscard]] float mix(float at_low, float at_high) const {
-    return at_low + weight * (at_high - at_low);
-  }
-
-  int low;
-  int high;
-  float weight;
-};
 
 float apply(const ToneCurve& tone, float value) {
   const float middle = std::min(std::abs(value), 1.0F);

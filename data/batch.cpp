@@ -29,7 +29,8 @@ Batch blank_batch(const Task& task, int slices, int height, int width) {
           .input = std::vector<float>(pixels * task.input_channels()),
           .frame = std::vector<float>(pixels),
           .gland = std::vector<float>(task.kind == TaskKind::lesion ? pixels : 0),
-          .target = std::vector<std::int32_t>(pixels, unknown_class)};
+          .target = std::vector<std::int32_t>(pixels, unknown_class),
+          .outlier = std::vector<float>(slices)};
 }
 
 }  // namespace vqood

@@ -41,6 +41,8 @@ struct Batch {
   std::vector<float> frame;          ///< 1 on the image, 0 in the padding.
   std::vector<float> gland;          ///< The lesion task's region, 0 or 1; empty in the other task.
   std::vector<std::int32_t> target;  ///< The class; -1 in the padding and where it is unknown.
+  /// One for each slice: 1 if the loader made an outlier of it, else 0.
+  std::vector<float> outlier;
 
   [[nodiscard]] SliceView slice(int index);
   bool operator==(const Batch&) const = default;

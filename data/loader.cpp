@@ -11,6 +11,7 @@
 #include "data/augment.hpp"
 #include "data/case_reader.hpp"
 #include "data/lru_cache.hpp"
+#include "data/outliers.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
@@ -35,17 +36,26 @@ class SliceSource {
     out.clear();
     if (place >= pass.slices.size()) return;
     if (!pass.augmentation_key) {
-      read(pass.slices[place], out);
+      load(pass, place, out);
       return;
     }
     if (scratch.slices == 0) scratch = blank(1);
     std::ranges::fill(scratch.target, unknown_class);
-    const Extent extent = read(pass.slices[place], scratch.slice(0));
+    const Extent extent = load(pass, place, scratch.slice(0));
     Random random{*pass.augmentation_key, place};
     augment(draw_augmentation(task_, random), extent, scratch.slice(0), out);
   }
 
  private:
+  Extent load(const Pass& pass, std::size_t place, const SliceView& out) {
+    const Extent extent = read(pass.slices[place], out);
+    if (pass.is_outlier(place)) {
+      Random random{pass.outlier_key, place, 'o'};
+      make_outlier(draw_outlier(extent, static_cast<int>(task_.channels.size()), random), extent, out);
+    }
+    return extent;
+  }
+
   Extent read(const SliceRef& ref, const SliceView& out) {
     const std::string& id = cohort_.case_ids().at(ref.case_index);
     const auto reader =
@@ -111,7 +121,9 @@ struct Loader::State {
       lock.unlock();
       std::exception_ptr error;
       try {
-        source.fill(pass, place, scratch, slot.batch.slice(static_cast<int>(place % pass.batch)));
+        const auto index = static_cast<int>(place % pass.batch);
+        source.fill(pass, place, scratch, slot.batch.slice(index));
+        slot.batch.outlier[index] = pass.is_outlier(place) ? 1 : 0;
       } catch (...) {
         error = std::current_exception();
       }

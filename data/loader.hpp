@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -18,6 +19,14 @@ struct Pass {
   int batch = 1;
   /// With a key the slices are augmented, each by a draw from the key and its place in the pass.
   std::optional<std::uint64_t> augmentation_key;
+  /// Of every so many slices the last becomes an outlier, before any augmentation; 0 for none.
+  int outlier_period = 0;
+  /// An outlier is drawn from this key and its place in the pass.
+  std::uint64_t outlier_key = 0;
+
+  [[nodiscard]] bool is_outlier(std::size_t place) const {
+    return outlier_period > 0 && place < slices.size() && (place + 1) % outlier_period == 0;
+  }
 };
 
 /// Reads batches on threads of its own, a few ahead of the compute, through a cache of fixed size.

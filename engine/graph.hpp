@@ -81,8 +81,9 @@ struct Passes {
   bool crop_to_region = true;
   bool fuse_epilogues = true;
   bool reuse_memory = true;
+  bool share_repeats = true;
 
-  static constexpr Passes none() { return {false, false, false, false, false, false}; }
+  static constexpr Passes none() { return {false, false, false, false, false, false, false}; }
 };
 
 struct Size {

@@ -141,6 +141,42 @@ Signature of(SegmentationLossGrad& c) {
 Signature of(Predict& c) {
   return {"predict", all(c.logits, c.frame), all(c.heatmap, c.classes, c.foreground)};
 }
+Signature of(Repeat& c) {
+  return {"repeat", all(c.x), all(c.y)};
+}
+Signature of(Dropout& c) {
+  return {"dropout", all(c.x, c.keys), all(c.y)};
+}
+Signature of(ScalePixels& c) {
+  return {"scale_pixels", all(c.x, c.factors), all(c.y)};
+}
+Signature of(Address& c) {
+  return {"address", all(c.scores), all(c.weights, c.entropy)};
+}
+Signature of(AddressGrad& c) {
+  return {"address_grad", all(c.weights, c.dweights, c.dentropy), all(c.dscores)};
+}
+Signature of(SubsampleTarget& c) {
+  return {"subsample_target", all(c.target), all(c.coarse)};
+}
+Signature of(AddProbabilities& c) {
+  return {"add_probabilities", all(c.logits, c.before), all(c.after)};
+}
+Signature of(Entropy& c) {
+  return {"entropy", all(c.probabilities), all(c.entropy, c.logits)};
+}
+Signature of(SquaredLength& c) {
+  return {"squared_length", all(c.x), all(c.squares)};
+}
+Signature of(PseudoHuber& c) {
+  return {"pseudo_huber", all(c.squares), all(c.anomaly, c.probability, c.slopes)};
+}
+Signature of(MaskedMean& c) {
+  return {"masked_mean", all(c.x, c.mask), all(c.means, c.slopes)};
+}
+Signature of(OutlierLoss& c) {
+  return {"outlier_loss", all(c.scores, c.outlier), all(c.losses, c.slopes)};
+}
 Signature of(Adam& c) {
   return {"adam", all(c.schedule, c.gradients, c.parameters, c.first_moments, c.second_moments),
           all(c.parameters, c.first_moments, c.second_moments)};

@@ -82,6 +82,11 @@ VQOOD_HOST_DEVICE inline float separateness_hinge(float nearest, float second) {
   return relu(nearest - second + separateness_margin);
 }
 
+/// What a latent adds to the compactness and the commitment.
+VQOOD_HOST_DEVICE inline float code_cost(float distance, bool squared) {
+  return squared ? distance * distance : distance;
+}
+
 /// The gradient that one latent gets from a loss that is a mean over its slice.
 VQOOD_HOST_DEVICE inline float latent_share(const View& dloss, const Shape& latents,
                                             std::int64_t latent) {
@@ -92,8 +97,8 @@ VQOOD_HOST_DEVICE inline float latent_share(const View& dloss, const Shape& late
 
 /// QuantizeGrad adds this many times z - e1.
 VQOOD_HOST_DEVICE inline float commitment_pull(const QuantizeGrad& call, std::int64_t latent) {
-  return over_norm(latent_share(call.dcommitment, call.search.z.shape, latent),
-                   call.search.distances.as<float>()[2 * latent]);
+  const float share = latent_share(call.dcommitment, call.search.z.shape, latent);
+  return call.squared ? 2 * share : over_norm(share, call.search.distances.as<float>()[2 * latent]);
 }
 
 /// CodeLossesGrad adds this many times e - z to the latent's nearest (rank 0) or second code.
@@ -103,8 +108,9 @@ VQOOD_HOST_DEVICE inline float code_pull(const CodeLossesGrad& call, std::int64_
   const float* distances = call.search.distances.as<float>() + 2 * latent;
   const bool hinged = separateness_hinge(distances[0], distances[1]) > 0;
   const float hinge = hinged ? latent_share(call.dseparateness, latents, latent) : 0;
-  return over_norm(rank == 0 ? latent_share(call.dcompactness, latents, latent) + hinge : -hinge,
-                   distances[rank]);
+  const float slope = call.squared ? 2 * distances[0] : 1;
+  const float nearest = slope * latent_share(call.dcompactness, latents, latent);
+  return over_norm(rank == 0 ? nearest + hinge : -hinge, distances[rank]);
 }
 
 /// Updates one parameter and its moments; `step` and `correction` are Adam's schedule.

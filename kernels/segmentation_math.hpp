@@ -111,24 +111,23 @@ VQOOD_HOST_DEVICE void segmentation_sums_grad_pixel(const SegmentationSumsGrad& 
 /// The sums of some slices, pooled, and the loss that follows from them.
 class PooledSums {
  public:
-  VQOOD_HOST_DEVICE explicit PooledSums(const View& sums) : sums_(sums) {}
+  VQOOD_HOST_DEVICE explicit PooledSums(const View& sums, float dice_weight = 1) : sums_(sums), dice_weight_(dice_weight) {}
 
   [[nodiscard]] VQOOD_HOST_DEVICE float loss() const {
     double dice = 0;
     for (int label = 1; label <= foreground_classes(); ++label) {
       dice += numerator(label) / denominator(label);
     }
-    return static_cast<float>(pooled(cross_entropy_sum) / pooled(pixel_count_sum) + 1 -
-                              dice / foreground_classes());
+    return static_cast<float>(pooled(cross_entropy_sum) / pixels() + dice_weight_ * (1 - dice / foreground_classes()));
   }
 
   /// The loss's derivative by any one slice's sum at `index`.
   [[nodiscard]] VQOOD_HOST_DEVICE float derivative(int index) const {
     if (index == pixel_count_sum) return 0;
-    if (index == cross_entropy_sum) return static_cast<float>(1 / pooled(pixel_count_sum));
+    if (index == cross_entropy_sum) return static_cast<float>(1 / pixels());
     const int label = index / 2;
     const double factor = index == overlap_sum(label) ? -2 : numerator(label) / denominator(label);
-    return static_cast<float>(factor / (denominator(label) * foreground_classes()));
+    return static_cast<float>(dice_weight_ * factor / (denominator(label) * foreground_classes()));
   }
 
  private:
@@ -143,6 +142,9 @@ class PooledSums {
     }
     return sum;
   }
+  [[nodiscard]] VQOOD_HOST_DEVICE double pixels() const {
+    return std::fmax(pooled(pixel_count_sum), 1.0);
+  }
   [[nodiscard]] VQOOD_HOST_DEVICE double numerator(int label) const {
     return 2 * pooled(overlap_sum(label)) + smoothing;
   }
@@ -151,12 +153,13 @@ class PooledSums {
   }
 
   View sums_;
+  float dice_weight_;
 };
 
 VQOOD_HOST_DEVICE inline void segmentation_loss_grad_element(const SegmentationLossGrad& call,
                                                              std::int64_t i) {
   const auto index = static_cast<int>(i % call.sums.shape.c);
-  call.dsums.as<float>()[i] = *call.dloss.as<float>() * PooledSums(call.sums).derivative(index);
+  call.dsums.as<float>()[i] = *call.dloss.as<float>() * PooledSums(call.sums, call.dice_weight).derivative(index);
 }
 
 template <class T>

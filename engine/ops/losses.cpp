@@ -32,7 +32,7 @@ void sums_backward(const SegmentationSums& call, Gradients& gradients) {
 
 void loss_backward(const SegmentationLoss& call, Gradients& gradients) {
   const Tensor dsums = like(call.sums);
-  dsums.graph().add({SegmentationLossGrad{call.sums, gradients.of(call.loss), dsums}});
+  dsums.graph().add({SegmentationLossGrad{call.sums, gradients.of(call.loss), dsums, call.dice_weight}});
   gradients.add(call.sums, dsums);
 }
 
@@ -70,10 +70,20 @@ Tensor segmentation_sums(Tensor logits, Tensor target) {
   return sums;
 }
 
-Tensor segmentation_loss(Tensor sums) {
+Tensor segmentation_loss(Tensor sums, float dice_weight) {
   const Tensor loss = sums.graph().temporary({});
-  loss.graph().add(SegmentationLoss{sums, loss}, loss_backward);
+  loss.graph().add(SegmentationLoss{sums, loss, dice_weight}, loss_backward);
   return loss;
+}
+
+Tensor subsample_target(Tensor target, Tensor map) {
+  const auto [n, h, w, c] = map.shape();
+  const int side = target.shape().h / h;
+  require(target.shape() == Shape{n, side * h, side * w, 1} && target.dtype() == DType::i32,
+          "A target is no whole multiple of a map.");
+  const Tensor coarse = target.graph().temporary({n, h, w, 1}, DType::i32);
+  coarse.graph().add({SubsampleTarget{target, coarse}});
+  return coarse;
 }
 
 Prediction predict(Tensor logits, Tensor frame) {
@@ -81,6 +91,23 @@ Prediction predict(Tensor logits, Tensor frame) {
   const Prediction result{like(frame), frame.graph().temporary(frame.shape(), DType::i32),
                           like(frame)};
   frame.graph().add({Predict{logits, frame, result.heatmap, result.classes, result.foreground}});
+  return result;
+}
+
+Consensus consensus(const Tensors& logits, int slices) {
+  const Shape each = logits.at(0).shape();
+  require(each.n % slices == 0, "The slices have unequal numbers of predictions.");
+  Graph& graph = logits[0].graph();
+  const Shape shape{slices, each.h, each.w, class_count(each.c)};
+  const std::int64_t predictions = std::ssize(logits) * (each.n / slices);
+  Tensor mean;
+  for (const Tensor member : logits) {
+    require(member.shape() == each, "Predictions differ in shape.");
+    const Tensor before = std::exchange(mean, graph.temporary(shape));
+    graph.add({AddProbabilities{member, 1 / static_cast<float>(predictions), before, mean}});
+  }
+  const Consensus result{like(mean), graph.temporary(shape.with_channels(1))};
+  graph.add({Entropy{mean, result.entropy, result.logits}});
   return result;
 }
 

@@ -11,8 +11,10 @@ Tensor masked_distance(const Tensors& references, const Tensors& features, const
 /// What each slice adds to the segmentation loss. The logits have one channel, or one for each
 /// class; the target is i32, and negative where it does not count.
 Tensor segmentation_sums(Tensor logits, Tensor target);
-/// Cross-entropy + (1 - Dice), pooled over the batch.
-Tensor segmentation_loss(Tensor sums);
+/// Cross-entropy + dice_weight (1 - Dice), pooled over the batch.
+Tensor segmentation_loss(Tensor sums, float dice_weight = 1);
+/// The target at the middle of each pixel of `map`, which is a whole number of times smaller.
+Tensor subsample_target(Tensor target, Tensor map);
 
 /// Each has one channel, is 0 outside the frame, and takes no gradient.
 struct Prediction {
@@ -22,5 +24,14 @@ struct Prediction {
 };
 
 Prediction predict(Tensor logits, Tensor frame);
+
+/// The mean of several predictions' class probabilities. It takes no gradient.
+struct Consensus {
+  Tensor logits;   ///< f32, one for each class, whose softmax is that mean.
+  Tensor entropy;  ///< Each pixel's, in nats.
+};
+
+/// Each of `logits` holds one prediction for each of so many slices, or several in a row.
+Consensus consensus(const Tensors& logits, int slices);
 
 }  // namespace vqood

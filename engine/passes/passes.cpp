@@ -9,6 +9,7 @@ void simplify(Graph& graph, const Tensors& outputs) {
   if (graph.mark_simplified()) return;
   const Passes& passes = graph.passes();
   if (passes.fold_norms) fold_norms(graph);
+  if (passes.share_repeats) share_repeats(graph);
   split_convolutions(graph);
   if (passes.compose_layers) compose_layers(graph);
   if (passes.look_up_codes) look_up_codes(graph);

@@ -35,6 +35,18 @@ void run(const SegmentationLoss& call);
 void run(const SegmentationLossGrad& call);
 void run(const Predict& call);
 void run(const Adam& call);
+void run(const Repeat& call);
+void run(const Dropout& call);
+void run(const ScalePixels& call);
+void run(const Address& call);
+void run(const AddressGrad& call);
+void run(const SubsampleTarget& call);
+void run(const AddProbabilities& call);
+void run(const Entropy& call);
+void run(const SquaredLength& call);
+void run(const PseudoHuber& call);
+void run(const MaskedMean& call);
+void run(const OutlierLoss& call);
 
 // These need a workspace of workspace_bytes(call), aligned like a View.
 

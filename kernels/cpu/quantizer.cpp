@@ -114,7 +114,7 @@ void run(const CodeLosses& call) {
     double compactness = 0;
     double separateness = 0;
     for (std::int64_t i = 0; i < 2 * latents; i += 2) {
-      compactness += distances[i];
+      compactness += code_cost(distances[i], call.squared);
       separateness += separateness_hinge(distances[i], distances[i + 1]);
     }
     const auto count = static_cast<double>(latents);

@@ -62,7 +62,7 @@ void run(const SegmentationSumsGrad& call) {
 }
 
 void run(const SegmentationLoss& call) {
-  *call.loss.as<float>() = PooledSums(call.sums).loss();
+  *call.loss.as<float>() = PooledSums(call.sums, call.dice_weight).loss();
 }
 
 void run(const SegmentationLossGrad& call) {

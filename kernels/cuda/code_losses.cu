@@ -14,7 +14,7 @@ __global__ void code_losses(const CodeLosses call) {
     const bool hinged = item % 2 == 1;
     const double sum = warp_total(latents, [&](std::int64_t latent) {
       const auto pair = Packs<float, 2>::load(call.distances, 2 * (slice * latents + latent));
-      return hinged ? separateness_hinge(pair[0], pair[1]) : pair[0];
+      return hinged ? separateness_hinge(pair[0], pair[1]) : code_cost(pair[0], call.squared);
     });
     float* means = hinged ? call.separateness.as<float>() : call.compactness.as<float>();
     if (lane_index() == 0) means[slice] = static_cast<float>(sum / static_cast<double>(latents));

@@ -106,5 +106,17 @@ void enqueue(const SegmentationSumsGrad& call, Queue& queue);
 void enqueue(const SegmentationLoss& call, Queue& queue);
 void enqueue(const SegmentationLossGrad& call, Queue& queue);
 void enqueue(const Predict& call, Queue& queue);
+void enqueue(const Repeat& call, Queue& queue);
+void enqueue(const Dropout& call, Queue& queue);
+void enqueue(const ScalePixels& call, Queue& queue);
+void enqueue(const Address& call, Queue& queue);
+void enqueue(const AddressGrad& call, Queue& queue);
+void enqueue(const SubsampleTarget& call, Queue& queue);
+void enqueue(const AddProbabilities& call, Queue& queue);
+void enqueue(const Entropy& call, Queue& queue);
+void enqueue(const SquaredLength& call, Queue& queue);
+void enqueue(const PseudoHuber& call, Queue& queue);
+void enqueue(const MaskedMean& call, Queue& queue);
+void enqueue(const OutlierLoss& call, Queue& queue);
 
 }  // namespace vqood::kernels::cuda

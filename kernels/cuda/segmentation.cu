@@ -63,7 +63,7 @@ __global__ void segmentation_sums_grad(const SegmentationSumsGrad call) {
 
 /// One thread does it all: there are only a few sums for each slice.
 __global__ void segmentation_loss(const SegmentationLoss call) {
-  *call.loss.as<float>() = PooledSums(call.sums).loss();
+  *call.loss.as<float>() = PooledSums(call.sums, call.dice_weight).loss();
 }
 
 /// A thread takes one sum of one slice.

@@ -83,6 +83,23 @@ __device__ double warp_total(std::int64_t count, Term term) {
   return sum_lanes(sum);
 }
 
+/// Indices below `count` that a warp shares, as the formulas that are shared with the CPU take them.
+struct WarpItems {
+  int count;
+
+  template <class Visit>
+  __device__ void for_each(const Visit& visit) const {
+    for (const std::int64_t index : lane_items(count)) visit(static_cast<int>(index));
+  }
+
+  template <class Term>
+  [[nodiscard]] __device__ float sum(const Term& term) const {
+    float total = 0;
+    for_each([&](int index) { total += term(index); });
+    return sum_lanes(total);
+  }
+};
+
 /// The second stage of a sum: the total of `count` partial sums that lie `stride` apart.
 __device__ inline double total_of_parts(const float* parts, std::int64_t count,
                                         std::int64_t stride = 1) {
