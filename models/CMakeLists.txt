@@ -1,4 +1,4 @@
 vqood_library(models
-  SOURCES detector.cpp layers.cpp objective.cpp safetensors.cpp vqvae.cpp
+  SOURCES autoencoder.cpp detector.cpp layers.cpp objective.cpp safetensors.cpp
   PUBLIC vqood_engine
   PRIVATE nlohmann_json::nlohmann_json)

@@ -1,40 +1,80 @@
 #include "models/detector.hpp"
 
+#include <cmath>
+
 #include "engine/ops/basic.hpp"
+#include "engine/ops/dropout.hpp"
+#include "kernels/segmentation_math.hpp"
 
 namespace vqood {
 
 namespace {
 
 constexpr int depth = 4;
+constexpr float dropout_rate = 0.5F;
 constexpr ConvLayer before_norm{.kernel = 3, .pad = 1, .bias = false};
 constexpr ConvLayer doubling{.kernel = 2, .stride = 2};
 
-Tensor block(const Scope& scope, Tensor x, int width) {
+Tensor block(const Scope& scope, Tensor x, int width, DetectorKind kind) {
   Tensor y = relu(batch_norm(scope / "norm1", conv(scope / "conv1", x, width, before_norm)));
   y = batch_norm(scope / "norm2", conv(scope / "conv2", y, width, before_norm));
-  return relu(y + conv(scope / "skip", x, width));
+  return relu(kind == DetectorKind::res_unet ? y + conv(scope / "skip", x, width) : y);
 }
 
-Detection res_unet(const DetectorSize& size, const Scope& root, Tensor x) {
-  const Scope scope = root / "detector";
+Tensors block_outputs(const DetectorSize& size, const DropoutDraws& draws, const Scope& scope,
+                      Tensor x) {
+  const int slices = x.shape().n * draws.passes;
+  const auto for_each_pass = [&](Tensor map) { return repeat(map, slices / map.shape().n); };
+  int layer = 0;
+  const auto drop = [&](Tensor map) {
+    return draws.keys ? dropout(for_each_pass(map), draws.keys, layer++, dropout_rate) : map;
+  };
   Tensors features;
   for (int level = 0; level <= depth; ++level) {
-    x = block(scope / "enc" / level, level == 0 ? x : max_pool(x), size.width << level);
-    features.push_back(x);
+    if (level > 0) x = max_pool(x);
+    if (level >= depth - 1) x = drop(x);
+    x = features.emplace_back(block(scope / "enc" / level, x, size.width << level, size.kind));
   }
   for (int i = 0; i < depth; ++i) {
-    const Tensor across = features[depth - 1 - i];
+    const Tensor across = for_each_pass(features[depth - 1 - i]);
     const int width = across.shape().c;
-    const Tensor up = conv_transpose(scope / "up" / i, x, width, doubling);
-    x = block(scope / "dec" / i, concat(up, across), width);
-    features.push_back(x);
+    const Tensor up = conv_transpose(scope / "up" / i, drop(x), width, doubling);
+    x = features.emplace_back(block(scope / "dec" / i, concat(up, across), width, size.kind));
   }
-  return {conv(scope / "head", x, size.logits), features};
+  return features;
+}
+
+Tensor prototype_distances(const DetectorSize& size, const Scope& scope, Tensor features) {
+  // Prototypes start at a squared distance of about 1 from the origin, whatever the width.
+  const float spread = std::sqrt(3 / static_cast<float>(size.width));
+  const Tensor projected = conv(scope / "project", features, size.width);
+  const int classes = kernels::class_count(size.logits);
+  return squared_distances(projected, scope.get({"prototypes", {classes, size.width}, 0, spread}));
+}
+
+Detection detect(const DetectorSize& size, const DropoutDraws& draws, const Scope& root, Tensor x) {
+  const Scope scope = root / "detector";
+  Detection found{.features = block_outputs(size, draws, scope, x)};
+  found.logits = conv(scope / "head", found.features.back(), size.logits);
+  const Tensor inner = found.features[head_level];
+  if (size.kind == DetectorKind::fcdd) {
+    found.anomaly = pseudo_huber(squared_length(conv(scope / "fcdd", inner, 1)));
+  } else if (size.kind == DetectorKind::prototype) {
+    found.distances = prototype_distances(size, scope / "prototype", inner);
+    found.anomaly = pseudo_huber(found.distances);
+  }
+  return found;
+}
+
+DetectorKind saved_kind(const StateDict& state) {
+  if (has_saved(state, "detector.", ".skip.")) return DetectorKind::res_unet;
+  if (has_saved(state, "detector.", ".fcdd.")) return DetectorKind::fcdd;
+  return has_saved(state, "detector.", ".prototype.") ? DetectorKind::prototype
+                                                      : DetectorKind::unet;
 }
 
 std::vector<Parameter> parameters_of(const DetectorSize& size) {
-  return Scope::discover(size.inputs, std::bind_front(res_unet, size));
+  return Scope::discover(size.inputs, std::bind_front(detect, size, DropoutDraws()));
 }
 
 }  // namespace
@@ -42,7 +82,8 @@ std::vector<Parameter> parameters_of(const DetectorSize& size) {
 DetectorSize DetectorSize::of(const StateDict& state) {
   return {.inputs = saved_size(state, "detector.enc.0.conv1.weight", 1),
           .logits = saved_size(state, "detector.head.weight", 0),
-          .width = saved_size(state, "detector.enc.0.conv1.weight", 0)};
+          .width = saved_size(state, "detector.enc.0.conv1.weight", 0),
+          .kind = saved_kind(state)};
 }
 
 Detector::Detector(Device& device, DetectorSize size)
@@ -51,8 +92,8 @@ Detector::Detector(Device& device, DetectorSize size)
 Detector::Detector(Device& device, const StateDict& state)
     : size_(DetectorSize::of(state)), parameters_(device, parameters_of(size_), state) {}
 
-Detection Detector::operator()(Tensor x, Mode mode) const {
-  return res_unet(size_, Scope(x.graph(), parameters_, mode), x);
+Detection Detector::operator()(Tensor x, Mode mode, const DropoutDraws& draws) const {
+  return detect(size_, draws, Scope(x.graph(), parameters_, mode), x);
 }
 
 }  // namespace vqood

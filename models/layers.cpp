@@ -1,6 +1,8 @@
 #include "models/layers.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "engine/ops/convolution.hpp"
 #include "engine/ops/normalization.hpp"
@@ -74,6 +76,12 @@ Tensor batch_norm(const Scope& scope, Tensor x) {
                               filled("running_mean", 0, false), filled("running_var", 1, false)};
   return scope.mode() == Mode::training ? batch_norm_training(x, norm)
                                         : batch_norm_evaluation(x, norm);
+}
+
+bool has_saved(const StateDict& state, std::string_view prefix, std::string_view part) {
+  return std::ranges::any_of(std::views::keys(state), [&](const std::string& name) {
+    return name.starts_with(prefix) && name.find(part) != std::string::npos;
+  });
 }
 
 int saved_size(const StateDict& state, const std::string& name, std::size_t axis) {

@@ -52,6 +52,15 @@ Tensor conv(const Scope& scope, Tensor x, int channels, ConvLayer layer = {});
 Tensor conv_transpose(const Scope& scope, Tensor x, int channels, ConvLayer layer);
 Tensor batch_norm(const Scope& scope, Tensor x);
 
+/// One named part of a loss, unweighted.
+struct LossTerm {
+  std::string_view name;
+  Tensor per_slice;  ///< Or one number, for a loss that is pooled over the batch.
+};
+
+/// Whether the name of any saved tensor starts with `prefix` and has `part` in it.
+bool has_saved(const StateDict& state, std::string_view prefix, std::string_view part);
+
 /// One of the sizes of a saved tensor, which gives away a size of its network.
 int saved_size(const StateDict& state, const std::string& name, std::size_t axis);
 

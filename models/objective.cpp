@@ -4,6 +4,7 @@
 
 #include "engine/ops/basic.hpp"
 #include "engine/ops/losses.hpp"
+#include "support/error.hpp"
 
 namespace vqood {
 
@@ -24,7 +25,44 @@ Tensors masks_for(const Tensors& features, Tensor region) {
   return masks;
 }
 
+float weight_of(const LossTerm& term, const LossWeights& weights) {
+  return weights.*loss_weight_names().at(term.name);
+}
+
+std::vector<LossTerm> with_total(std::vector<LossTerm> terms, const LossWeights& weights) {
+  Tensor total;
+  for (const LossTerm& term : terms) {
+    const float weight = weight_of(term, weights);
+    if (weight == 0) continue;
+    total = total ? weight * term.per_slice + total : weight * term.per_slice;
+  }
+  require(static_cast<bool>(total), "Every term of the loss has the weight 0. Give one a weight.");
+  terms.insert(terms.begin(), {"loss", total});
+  return terms;
+}
+
 }  // namespace
+
+LossWeights LossWeights::of(AutoencoderKind kind) {
+  if (kind == AutoencoderKind::vqvae2) return {};
+  return {.reconstruction = 0, .perceptual = 0, .commitment = 0.25F, .squared_error = 1};
+}
+
+const std::map<std::string_view, float LossWeights::*>& loss_weight_names() {
+  static const std::map<std::string_view, float LossWeights::*> names{
+      {"compactness", &LossWeights::compactness},
+      {"separateness", &LossWeights::separateness},
+      {"reconstruction", &LossWeights::reconstruction},
+      {"perceptual", &LossWeights::perceptual},
+      {"commitment", &LossWeights::commitment},
+      {"squared_error", &LossWeights::squared_error},
+      {"codebook", &LossWeights::codebook},
+      {"entropy", &LossWeights::entropy},
+      {"segmentation", &LossWeights::segmentation},
+      {"outlier", &LossWeights::outlier},
+      {"prototype", &LossWeights::prototype}};
+  return names;
+}
 
 float default_commitment(std::int64_t slice_pixels) {
   return 0.3F * std::sqrt(static_cast<float>(slice_pixels));
@@ -32,25 +70,42 @@ float default_commitment(std::int64_t slice_pixels) {
 
 Discrepancy compare(const Detector& detector, const Original& original, Tensor reconstructed) {
   const Tensors features = detector(reconstructed, Mode::frozen).features;
+  const Tensor squares = squared_length(reconstructed + -1 * original.image);
+  const float per_channel = 1 / static_cast<float>(reconstructed.shape().c);
   return {masked_distance({original.image}, {reconstructed}, {original.frame}),
-          masked_distance(original.features, features, masks_for(features, original.region))};
+          masked_distance(original.features, features, masks_for(features, original.region)),
+          per_channel * masked_mean(squares, original.frame)};
 }
 
 std::vector<LossTerm> vqvae_loss(const Reconstruction& reconstruction,
                                  const Discrepancy& discrepancy, const LossWeights& weights) {
-  std::vector<LossTerm> terms{{"loss"}};
-  const auto add = [&](std::string_view name, float weight, Tensor term) {
-    Tensor& total = terms.front().per_slice;
-    total = total ? weight * term + total : weight * term;
-    terms.push_back({name, term});
-  };
-  const auto& [top, bottom] = reconstruction.levels;
-  add("perceptual", weights.perceptual, discrepancy.perceptual);
-  add("reconstruction", weights.reconstruction, discrepancy.reconstruction);
-  add("compactness", weights.compactness, top.compactness + bottom.compactness);
-  add("separateness", weights.separateness, top.separateness + bottom.separateness);
-  add("commitment", weights.commitment, top.commitment + bottom.commitment);
-  return terms;
+  std::vector<LossTerm> terms{{"perceptual", discrepancy.perceptual},
+                              {"reconstruction", discrepancy.reconstruction},
+                              {"squared_error", discrepancy.squared_error}};
+  std::erase_if(terms, [&](const LossTerm& term) { return weight_of(term, weights) == 0; });
+  terms.insert(terms.end(), reconstruction.terms.begin(), reconstruction.terms.end());
+  return with_total(std::move(terms), weights);
+}
+
+std::vector<LossTerm> detector_loss_terms(const Detection& detection, const Truth& truth,
+                                          const LossWeights& weights) {
+  std::vector<LossTerm> terms{
+      {"segmentation", segmentation_loss(segmentation_sums(detection.logits, truth.target))}};
+  if (detection.anomaly.anomaly) {
+    const Tensor losses = outlier_loss(anomaly_scores(detection, truth.frame), truth.outlier);
+    terms.push_back({"outlier", masked_mean(losses.reshaped({.h = losses.shape().n}))});
+  }
+  if (detection.distances) {
+    const Tensor target = subsample_target(truth.target, detection.distances);
+    const Tensor sums = segmentation_sums(-1 * detection.distances, target);
+    terms.push_back({"prototype", segmentation_loss(sums, /*dice_weight=*/0)});
+  }
+  return with_total(std::move(terms), weights);
+}
+
+Tensor anomaly_scores(const Detection& detection, Tensor frame) {
+  const Tensor anomaly = detection.anomaly.anomaly;
+  return masked_mean(anomaly, masks_for({anomaly}, frame).front());
 }
 
 }  // namespace vqood
