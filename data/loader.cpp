@@ -51,7 +51,8 @@ class SliceSource {
     const Extent extent = read(pass.slices[place], out);
     if (pass.is_outlier(place)) {
       Random random{pass.outlier_key, place, 'o'};
-      make_outlier(draw_outlier(extent, static_cast<int>(task_.channels.size()), random), extent, out);
+      make_outlier(draw_outlier(extent, static_cast<int>(task_.channels.size()), random), extent,
+                   out);
     }
     return extent;
   }

@@ -36,7 +36,9 @@ Tiles draw_tiles(Random& random) {
 
 Swap draw_swap(const Extent& extent, Random& random) {
   const int size = pick(30, 70, 10, random);
-  const auto length = [&](int side) { return std::max(1, static_cast<int>(std::lround(scaled(size, side)))); };
+  const auto length = [&](int side) {
+    return std::max(1, static_cast<int>(std::lround(scaled(size, side))));
+  };
   Swap swap{{length(extent.height), length(extent.width)}};
   const auto corner = [&] {
     return Offset{pick(0, extent.height - swap.patch[0], 1, random),
@@ -46,7 +48,9 @@ Swap draw_swap(const Extent& extent, Random& random) {
   const int swaps = extent.slice_pixels() > 1 ? pick(2, 6, 1, random) : 0;
   while (std::ssize(swap.corners) < swaps) {
     const std::array pair{corner(), corner()};
-    const auto apart = [&](int axis) { return std::abs(pair[0][axis] - pair[1][axis]) >= swap.patch[axis]; };
+    const auto apart = [&](int axis) {
+      return std::abs(pair[0][axis] - pair[1][axis]) >= swap.patch[axis];
+    };
     if (apart(0) || apart(1)) swap.corners.push_back(pair);
   }
   return swap;
@@ -82,7 +86,9 @@ struct Image {
   std::ptrdiff_t stride;
   float* data;
 
-  [[nodiscard]] float* at(int row, int column) const { return data + (row * stride + column) * channels; }
+  [[nodiscard]] float* at(int row, int column) const {
+    return data + (row * stride + column) * channels;
+  }
 
   /// A copy, which lasts until this thread makes the next.
   [[nodiscard]] Image copy() const {
@@ -93,13 +99,15 @@ struct Image {
 
   /// Exchanges the first `count` channels of two runs of pixels that do not overlap.
   void swap_pixels(float* a, float* b, int pixels, int count) const {
-    for (int i = 0; i < pixels; ++i, a += channels, b += channels) std::swap_ranges(a, a + count, b);
+    for (int i = 0; i < pixels; ++i, a += channels, b += channels)
+      std::swap_ranges(a, a + count, b);
   }
 };
 
 void change(const VerticalFlip& /*flip*/, const Image& image) {
   for (int row = 0; row < image.height / 2; ++row) {
-    std::swap_ranges(image.at(row, 0), image.at(row, image.width), image.at(image.height - 1 - row, 0));
+    std::swap_ranges(image.at(row, 0), image.at(row, image.width),
+                     image.at(image.height - 1 - row, 0));
   }
 }
 
@@ -107,7 +115,8 @@ void change(const HalfTurn& /*turn*/, const Image& image) {
   change(VerticalFlip{}, image);
   for (int row = 0; row < image.height; ++row) {
     for (int column = 0; column < image.width / 2; ++column) {
-      image.swap_pixels(image.at(row, column), image.at(row, image.width - 1 - column), 1, image.channels);
+      image.swap_pixels(image.at(row, column), image.at(row, image.width - 1 - column), 1,
+                        image.channels);
     }
   }
 }
@@ -121,7 +130,8 @@ void change(const Tiles& tiles, const Image& image) {
   };
   for (int tile = 0; tile < std::ssize(tiles.sources); ++tile) {
     for (int row = 0; row < height; ++row) {
-      std::copy_n(row_of(before, tiles.sources[tile], row), width * image.channels, row_of(image, tile, row));
+      std::copy_n(row_of(before, tiles.sources[tile], row), width * image.channels,
+                  row_of(image, tile, row));
     }
   }
 }
@@ -129,7 +139,8 @@ void change(const Tiles& tiles, const Image& image) {
 void change(const Swap& swap, const Image& image) {
   for (const auto& [a, b] : swap.corners) {
     for (int row = 0; row < swap.patch[0]; ++row) {
-      image.swap_pixels(image.at(a[0] + row, a[1]), image.at(b[0] + row, b[1]), swap.patch[1], image.image_channels);
+      image.swap_pixels(image.at(a[0] + row, a[1]), image.at(b[0] + row, b[1]), swap.patch[1],
+                        image.image_channels);
     }
   }
 }
@@ -178,7 +189,8 @@ std::vector<float> least_values(const Image& image) {
   for (int c = 0; c < image.channels; ++c) {
     float value = least[c];
     for (int row = 0; row < image.height; ++row) {
-      for (int column = 0; column < image.width; ++column) value = std::min(value, image.at(row, column)[c]);
+      for (int column = 0; column < image.width; ++column)
+        value = std::min(value, image.at(row, column)[c]);
     }
     least[c] = value;
   }
@@ -188,19 +200,25 @@ std::vector<float> least_values(const Image& image) {
 /// Image channels bilinearly, the mask by nearest neighbour.
 void sample(const Image& image, const Between& y, const Between& x, float* out) {
   for (int c = 0; c < image.image_channels; ++c) {
-    const auto along = [&](int row) { return x.mix(image.at(row, x.low)[c], image.at(row, x.high)[c]); };
+    const auto along = [&](int row) {
+      return x.mix(image.at(row, x.low)[c], image.at(row, x.high)[c]);
+    };
     out[c] = y.mix(along(y.low), along(y.high));
   }
-  for (int c = image.image_channels; c < image.channels; ++c) out[c] = image.at(y.nearest(), x.nearest())[c];
+  for (int c = image.image_channels; c < image.channels; ++c)
+    out[c] = image.at(y.nearest(), x.nearest())[c];
 }
 
 void change(const Elastic& elastic, const Image& image) {
   const Image before = image.copy();
   const std::vector<float> outside = least_values(before);
-  const auto within = [](float place, int size) { return place >= -0.5F && place < static_cast<float>(size) - 0.5F; };
+  const auto within = [](float place, int size) {
+    return place >= -0.5F && place < static_cast<float>(size) - 0.5F;
+  };
   std::vector<Support> columns;
   columns.reserve(image.width);
-  for (int column = 0; column < image.width; ++column) columns.emplace_back(column, image.width, elastic.side);
+  for (int column = 0; column < image.width; ++column)
+    columns.emplace_back(column, image.width, elastic.side);
   // The spline is separable: each row blends the grid down to one line of control points.
   std::vector<Shift> line(elastic.side);
   for (int row = 0; row < image.height; ++row) {
@@ -223,18 +241,25 @@ void change(const Elastic& elastic, const Image& image) {
 
 Outlier draw_outlier(const Extent& extent, int image_channels, Random& random) {
   switch (random.below(std::variant_size_v<Outlier>)) {
-    case 0: return HalfTurn{};
-    case 1: return VerticalFlip{};
-    case 2: return draw_tiles(random);
-    case 3: return draw_swap(extent, random);
-    case 4: return draw_gamma(image_channels, random);
-    default: return draw_elastic(extent, random);
+    case 0:
+      return HalfTurn{};
+    case 1:
+      return VerticalFlip{};
+    case 2:
+      return draw_tiles(random);
+    case 3:
+      return draw_swap(extent, random);
+    case 4:
+      return draw_gamma(image_channels, random);
+    default:
+      return draw_elastic(extent, random);
   }
 }
 
 void make_outlier(const Outlier& outlier, const Extent& extent, const SliceView& slice) {
   const int images = slice.channels - (slice.gland.empty() ? 0 : 1);
-  const Image image{extent.height, extent.width, slice.channels, images, slice.width, slice.input.data()};
+  const Image image{extent.height, extent.width, slice.channels,
+                    images,        slice.width,  slice.input.data()};
   std::visit([&](const auto& operation) { change(operation, image); }, outlier);
   for (std::size_t pixel = 0; pixel < slice.gland.size(); ++pixel) {
     slice.gland[pixel] = slice.input[pixel * slice.channels + images];

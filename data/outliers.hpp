@@ -41,7 +41,7 @@ struct Gamma {
 /// A cubic B-spline says where each pixel is fetched from. Beyond the image lies each channel's
 /// least value.
 struct Elastic {
-  int side = 0;  ///< Control points along each axis.
+  int side = 0;                              ///< Control points along each axis.
   std::vector<std::array<float, 2>> shifts;  ///< Of each, row by row: pixels down, then across.
 };
 

@@ -34,6 +34,8 @@ using Call =
                  NormalizeParameterGrad, NormalizeInputGrad, FoldNorm, NearestCodes, Quantize,
                  QuantizeGrad, CodeLosses, CodeLossesGrad, ConvLookup, ConvLookupGrad,
                  BoundingBoxes, Crop, FeatureDistance, FeatureDistanceGrad, SegmentationSums,
-                 SegmentationSumsGrad, SegmentationLoss, SegmentationLossGrad, Predict, Adam, Repeat, Dropout, ScalePixels, Address, AddressGrad, SubsampleTarget, AddProbabilities, Entropy, SquaredLength, PseudoHuber, MaskedMean, OutlierLoss>;
+                 SegmentationSumsGrad, SegmentationLoss, SegmentationLossGrad, Predict, Adam,
+                 Repeat, Dropout, ScalePixels, Address, AddressGrad, SubsampleTarget,
+                 AddProbabilities, Entropy, SquaredLength, PseudoHuber, MaskedMean, OutlierLoss>;
 
 }  // namespace vqood::kernels

@@ -43,7 +43,8 @@ VQOOD_HOST_DEVICE void address_grad_pixel(const AddressGrad& call, std::int64_t 
   // The entropy's slope is -log w - 1, but a softmax passes on nothing that all items share.
   const auto weighted_slope = [&](int item) {
     if (weight(item) == 0) return 0.0F;
-    const float direct = call.dweights ? static_cast<float>(call.dweights.as<T>()[first + item]) : 0;
+    const float direct =
+        call.dweights ? static_cast<float>(call.dweights.as<T>()[first + item]) : 0;
     return weight(item) * (direct - dentropy * std::log(weight(item)));
   };
   // Rounded weights do not add up to 1.

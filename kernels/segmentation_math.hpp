@@ -111,14 +111,16 @@ VQOOD_HOST_DEVICE void segmentation_sums_grad_pixel(const SegmentationSumsGrad& 
 /// The sums of some slices, pooled, and the loss that follows from them.
 class PooledSums {
  public:
-  VQOOD_HOST_DEVICE explicit PooledSums(const View& sums, float dice_weight = 1) : sums_(sums), dice_weight_(dice_weight) {}
+  VQOOD_HOST_DEVICE explicit PooledSums(const View& sums, float dice_weight = 1)
+      : sums_(sums), dice_weight_(dice_weight) {}
 
   [[nodiscard]] VQOOD_HOST_DEVICE float loss() const {
     double dice = 0;
     for (int label = 1; label <= foreground_classes(); ++label) {
       dice += numerator(label) / denominator(label);
     }
-    return static_cast<float>(pooled(cross_entropy_sum) / pixels() + dice_weight_ * (1 - dice / foreground_classes()));
+    return static_cast<float>(pooled(cross_entropy_sum) / pixels() +
+                              dice_weight_ * (1 - dice / foreground_classes()));
   }
 
   /// The loss's derivative by any one slice's sum at `index`.
@@ -159,7 +161,8 @@ class PooledSums {
 VQOOD_HOST_DEVICE inline void segmentation_loss_grad_element(const SegmentationLossGrad& call,
                                                              std::int64_t i) {
   const auto index = static_cast<int>(i % call.sums.shape.c);
-  call.dsums.as<float>()[i] = *call.dloss.as<float>() * PooledSums(call.sums, call.dice_weight).derivative(index);
+  call.dsums.as<float>()[i] =
+      *call.dloss.as<float>() * PooledSums(call.sums, call.dice_weight).derivative(index);
 }
 
 template <class T>

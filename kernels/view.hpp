@@ -51,7 +51,9 @@ struct Shape {
   [[nodiscard]] VQOOD_HOST_DEVICE constexpr std::int64_t pixels() const {
     return n * slice_pixels();
   }
-  [[nodiscard]] VQOOD_HOST_DEVICE constexpr std::int64_t slice_size() const { return slice_pixels() * c; }
+  [[nodiscard]] VQOOD_HOST_DEVICE constexpr std::int64_t slice_size() const {
+    return slice_pixels() * c;
+  }
   [[nodiscard]] VQOOD_HOST_DEVICE constexpr std::int64_t size() const { return pixels() * c; }
   [[nodiscard]] constexpr Shape with_channels(int channels) const { return {n, h, w, channels}; }
   bool operator==(const Shape&) const = default;

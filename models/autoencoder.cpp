@@ -94,7 +94,7 @@ class Bottleneck {
 
   AutoencoderSize size_;
   Scope scope_;
-  std::vector<Level> levels_;
+  std::vector<CodeLevel> levels_;
   std::vector<LossTerm> terms_;
 };
 

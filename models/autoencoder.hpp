@@ -41,7 +41,7 @@ struct AutoencoderSize {
 };
 
 /// A quantizer's results.
-struct Level : Quantization {
+struct CodeLevel : Quantization {
   std::string_view name;  ///< "top" or "bottom".
 };
 
@@ -51,7 +51,7 @@ std::string codebook_name(std::string_view level);
 struct Reconstruction {
   Tensor image;
   /// Two, one or none. Each one's latents depend on the codes of those before it.
-  std::vector<Level> levels;
+  std::vector<CodeLevel> levels;
   /// The losses of the latents, each added up over the levels: compactness, separateness and
   /// commitment (vqvae2); codebook and commitment (vqvae); entropy (memory); none (plain).
   std::vector<LossTerm> terms;

@@ -179,8 +179,9 @@ Calls segmentation(ProbeOperands& make) {
 
 Calls dropout(ProbeOperands& make) {
   const Shape twice{2 * image.n, image.h, image.w, image.c};
-  return {Repeat{make.reals(image), make.reals(twice)},
-          Dropout{make.reals(twice), make.whole(DType::i32, slices, 200), 3, 0.5F, make.reals(twice)}};
+  return {
+      Repeat{make.reals(image), make.reals(twice)},
+      Dropout{make.reals(twice), make.whole(DType::i32, slices, 200), 3, 0.5F, make.reals(twice)}};
 }
 
 Calls memory(ProbeOperands& make) {
@@ -197,13 +198,16 @@ Calls maps(ProbeOperands& make) {
   const Shape classes = image.with_channels(3);
   const auto positive = [&](const Shape& shape) { return make.floats(shape, 0.5F, 0.05F); };
   return {ScalePixels{make.reals(image), make.floats(map), 2, make.reals(image)},
-          SubsampleTarget{make.whole(DType::i32, map, 9), make.whole(DType::i32, halved.with_channels(1), 9)},
+          SubsampleTarget{make.whole(DType::i32, map, 9),
+                          make.whole(DType::i32, halved.with_channels(1), 9)},
           AddProbabilities{make.reals(classes), 0.5F, positive(classes), make.floats(classes)},
           Entropy{positive(classes), make.floats(map), make.floats(classes)},
           SquaredLength{make.reals(image), make.floats(map)},
           PseudoHuber{positive(classes), make.floats(map), make.floats(map), make.floats(classes)},
-          MaskedMean{positive(map), make.whole(DType::f32, map, 2), make.floats(slices), make.floats(map)},
-          OutlierLoss{positive(map), make.whole(DType::f32, map, 2), make.floats(map), make.floats(map)}};
+          MaskedMean{positive(map), make.whole(DType::f32, map, 2), make.floats(slices),
+                     make.floats(map)},
+          OutlierLoss{positive(map), make.whole(DType::f32, map, 2), make.floats(map),
+                      make.floats(map)}};
 }
 
 }  // namespace
@@ -217,7 +221,10 @@ std::span<const Probe> probes() {
                                   Probe{"look-ups", lookups},
                                   Probe{"windows", windows},
                                   Probe{"feature distance", feature_distance},
-                                  Probe{"segmentation", segmentation}, Probe{"dropout", dropout}, Probe{"memory", memory}, Probe{"maps", maps}};
+                                  Probe{"segmentation", segmentation},
+                                  Probe{"dropout", dropout},
+                                  Probe{"memory", memory},
+                                  Probe{"maps", maps}};
   return all;
 }
 

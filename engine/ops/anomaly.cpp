@@ -61,15 +61,17 @@ Tensor squared_distances(Tensor x, Tensor points) {
   const Shape shape{count * c, 1, 1, c};
   std::vector<float> copying(shape.size());
   for (std::int64_t row = 0; row < shape.n; ++row) copying[row * c + row % c] = 1;
-  const Tensor differences = conv(cast(x, DType::f32), x.graph().constant(shape, std::move(copying)),
-                                  -1 * points.reshaped({.c = shape.n}), {});
+  const Tensor differences =
+      conv(cast(x, DType::f32), x.graph().constant(shape, std::move(copying)),
+           -1 * points.reshaped({.c = shape.n}), {});
   return squared_length(differences.reshaped({n, h, w * count, c})).reshaped({n, h, w, count});
 }
 
 AnomalyMap pseudo_huber(Tensor squares) {
   require(squares.dtype() == DType::f32, "Squared distances are not f32.");
   const AnomalyMap map{one_channel_like(squares), one_channel_like(squares)};
-  squares.graph().add(PseudoHuber{squares, map.anomaly, map.probability, like(squares)}, huber_backward);
+  squares.graph().add(PseudoHuber{squares, map.anomaly, map.probability, like(squares)},
+                      huber_backward);
   return map;
 }
 

@@ -32,7 +32,8 @@ void sums_backward(const SegmentationSums& call, Gradients& gradients) {
 
 void loss_backward(const SegmentationLoss& call, Gradients& gradients) {
   const Tensor dsums = like(call.sums);
-  dsums.graph().add({SegmentationLossGrad{call.sums, gradients.of(call.loss), dsums, call.dice_weight}});
+  dsums.graph().add(
+      {SegmentationLossGrad{call.sums, gradients.of(call.loss), dsums, call.dice_weight}});
   gradients.add(call.sums, dsums);
 }
 

@@ -23,7 +23,8 @@ Recollection read_memory(Tensor z, Tensor memory, float threshold) {
   require(memory.shape().n <= max_memory_items, "a memory may have at most {} items",
           max_memory_items);
   const Tensor scores = conv(z, memory, {}, {});
-  const Address call{scores, threshold, like(scores), z.graph().temporary(z.shape().with_channels(1))};
+  const Address call{scores, threshold, like(scores),
+                     z.graph().temporary(z.shape().with_channels(1))};
   z.graph().add(call, address_backward);
   return {conv_transpose(call.weights, memory, {}, {}), call.entropy};
 }

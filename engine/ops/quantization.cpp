@@ -33,7 +33,8 @@ void move_latents(const CodeLosses& call, Gradients& gradients) {
   gradients.add(search.z, dz);
 }
 
-CodeLosses code_losses(Tensor distances, bool squared, void (*backward)(const CodeLosses&, Gradients&)) {
+CodeLosses code_losses(Tensor distances, bool squared,
+                       void (*backward)(const CodeLosses&, Gradients&)) {
   Graph& graph = distances.graph();
   const Shape per_slice{distances.shape().n};
   const CodeLosses call{distances, graph.temporary(per_slice), graph.temporary(per_slice), squared};

@@ -16,8 +16,8 @@ struct Quantization {
   Tensor commitment;    ///< |z - sg(e1)|
 };
 
-/// Each pixel of z is a latent vector; the codebook is [codes,1,1,z's channels]. With `squared`, the
-/// norms in the compactness and the commitment are squared, as in the standard VQ-VAE.
+/// Each pixel of z is a latent vector; the codebook is [codes,1,1,z's channels]. With `squared`,
+/// the norms in the compactness and the commitment are squared, as in the standard VQ-VAE.
 Quantization quantize(Tensor z, Tensor codebook, bool squared = false);
 
 }  // namespace vqood

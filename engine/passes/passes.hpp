@@ -14,7 +14,8 @@ void finalize(Graph& graph, const Tensors& outputs);
 /// Folds a frozen batch norm into the frozen convolution before it.
 void fold_norms(Graph& graph);
 
-/// Where a convolution reads a concatenation whose right side is repeated, convolves that side once.
+/// Where a convolution reads a concatenation whose right side is repeated, convolves that side
+/// once.
 void share_repeats(Graph& graph);
 
 /// Splits a convolution of a concatenation in two, where another pass then gains on a part.

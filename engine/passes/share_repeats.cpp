@@ -17,7 +17,8 @@ void share_repeats(Graph& graph) {
     const auto [left_weight, right_weight] = split(whole->weight, parts->left.shape.c);
     const Tensor once = conv(repeated->x, right_weight, {}, whole->geometry);
     const Tensor right = repeat(once, repeated->y.shape.n / repeated->x.shape.n);
-    graph.rename(conv(parts->left, left_weight, whole->bias, whole->geometry) + right, whole->result);
+    graph.rename(conv(parts->left, left_weight, whole->bias, whole->geometry) + right,
+                 whole->result);
     return true;
   });
 }

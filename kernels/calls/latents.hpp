@@ -29,10 +29,10 @@ struct Quantize {
 /// dz = dquantized + dcommitment (z - e1) / (d1 h w): the straight-through gradient, plus that of a
 /// slice's mean distance d1. Either source of gradient may be absent; a d1 of 0 adds nothing.
 struct QuantizeGrad {
-  NearestCodes search;  ///< Read only.
-  View dquantized;      ///< Real.
-  View dcommitment;     ///< [n,1,1,1]
-  View dz;              ///< Real.
+  NearestCodes search;   ///< Read only.
+  View dquantized;       ///< Real.
+  View dcommitment;      ///< [n,1,1,1]
+  View dz;               ///< Real.
   bool squared = false;  ///< The mean is that of d1 squared.
 };
 

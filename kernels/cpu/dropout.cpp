@@ -24,7 +24,8 @@ void drop_part(const Dropout& call, int slice, std::int64_t first) {
   const SliceMask mask(call, slice);
   std::array<float, part_size> factors;
 #pragma omp simd
-  for (int i = 0; i < part_size; ++i) factors[i] = mask.factor(static_cast<std::uint32_t>(first) + i);
+  for (int i = 0; i < part_size; ++i)
+    factors[i] = mask.factor(static_cast<std::uint32_t>(first) + i);
 
   const std::int64_t size = call.x.shape.slice_size();
   const T* x = call.x.as<T>() + slice * size + first;

@@ -37,7 +37,8 @@ float exponentials(const T* scores, int count, float* row) {
   });
   whole.store(splat(no_score), row + count);
   Vec greatest = splat(no_score);
-  for (std::int64_t i = 0; i < count; i += lanes()) greatest = hn::Max(greatest, whole.load(row + i));
+  for (std::int64_t i = 0; i < count; i += lanes())
+    greatest = hn::Max(greatest, whole.load(row + i));
   greatest = hn::MaxOfLanes(Floats(), greatest);
   Vec sum = splat(0);
   for (std::int64_t i = 0; i < count; i += lanes()) {
@@ -56,7 +57,8 @@ Items<std::span<const int>> items_above(const T* values, int count, float limit,
   const hn::RebindToSigned<Floats> ints;
   std::size_t size = 0;
   for_each_vector(0, count, [&](std::int64_t i, auto memory) {
-    const auto above = hn::AndNot(hn::Le(memory.load(values + i), splat(limit)), hn::FirstN(Floats(), std::min(count - i, lanes())));
+    const auto above = hn::AndNot(hn::Le(memory.load(values + i), splat(limit)),
+                                  hn::FirstN(Floats(), std::min(count - i, lanes())));
     size += hn::CompressStore(hn::Iota(ints, i), hn::RebindMask(ints, above), ints, &found[size]);
   });
   return {{found.data(), size}};

@@ -19,9 +19,8 @@ void enqueue_items(const Call& call, std::int64_t count, Queue& queue) {
 
 template <class Call>
 void enqueue_items(const Call& call, std::int64_t count, DType real, Queue& queue) {
-  with_real_type(real, [&]<class T>(T) {
-    queue.launch_threads(compute_items<T, Call>, count, call, count);
-  });
+  with_real_type(
+      real, [&]<class T>(T) { queue.launch_threads(compute_items<T, Call>, count, call, count); });
 }
 
 /// A warp takes a slice.

@@ -10,7 +10,8 @@ namespace {
 template <class T>
 __device__ float greatest_of(const T* scores, const WarpItems& items) {
   auto greatest = static_cast<float>(scores[0]);
-  items.for_each([&](int item) { greatest = std::fmax(greatest, static_cast<float>(scores[item])); });
+  items.for_each(
+      [&](int item) { greatest = std::fmax(greatest, static_cast<float>(scores[item])); });
   for (int mask = 1; mask < warp_threads; mask *= 2) {
     greatest = std::fmax(greatest, shuffle_xor(greatest, mask));
   }
@@ -23,7 +24,9 @@ __global__ void address(const Address call) {
   for (const std::int64_t pixel : warp_items(call.scores.shape.pixels())) {
     const T* scores = call.scores.as<T>() + pixel * items.count;
     const float greatest = greatest_of(scores, items);
-    const auto power = [&](int item) { return std::exp(static_cast<float>(scores[item]) - greatest); };
+    const auto power = [&](int item) {
+      return std::exp(static_cast<float>(scores[item]) - greatest);
+    };
     const float share = 1 / items.sum(power);
     const float entropy =
         address_pixel<T>(call, pixel, items, [&](int item) { return share * power(item); });

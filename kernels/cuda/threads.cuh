@@ -83,7 +83,8 @@ __device__ double warp_total(std::int64_t count, Term term) {
   return sum_lanes(sum);
 }
 
-/// Indices below `count` that a warp shares, as the formulas that are shared with the CPU take them.
+/// Indices below `count` that a warp shares, as the formulas that are shared with the CPU take
+/// them.
 struct WarpItems {
   int count;
 
