@@ -1,13 +1,10 @@
 #include "imaging/studies/case_index.hpp"
 
-#include "imaging/studies/input_files.hpp"
+#include <fmt/format.h>
+
 #include "imaging/studies/text.hpp"
-#include "imaging/studies/volume_names.hpp"
-#include "support/error.hpp"
 
 namespace vqood {
-
-namespace fs = std::filesystem;
 
 namespace {
 
@@ -47,29 +44,10 @@ CaseIndex::Indices CaseIndex::Names::find_loosely(const std::string& name) const
   return found == loose.end() ? Indices() : found->second;
 }
 
-std::vector<fs::path> find_masks(const fs::path& folder, MaskKind kind,
-                                 const std::vector<Study>& studies) {
-  const CaseIndex index(studies);
-  std::vector<fs::path> masks(studies.size());
-  for (const std::string& file : FileLister().list(folder)) {
-    if (volume_extension(file).empty()) continue;
-    CaseIndex::Indices found = index.with_id(volume_stem(file));
-    const VolumeName name = parse_volume_name(file);
-    const bool may_be_it =
-        name.mask_kind().value_or(kind) == kind && (name.is_mask() || name.content.empty());
-    // What the user has named the folder itself says nothing against the files in it.
-    if (!may_be_it && (found.empty() || !fs::equivalent(fs::path(file).parent_path(), folder))) {
-      continue;
-    }
-    if (found.empty()) found = index.with_id(name.id);
-    if (found.empty()) found = index.of_patient(name.id);
-    if (found.size() != 1) continue;
-    fs::path& mask = masks[found.front()];
-    require(mask.empty(), "Both {} and {} are named after case {}. Keep one of them in the folder.",
-            mask.string(), file, studies[found.front()].id);
-    mask = file;
-  }
-  return masks;
+bool CaseIndex::lacks_a_sibling(const Study& study, const std::set<std::string>& names) const {
+  const std::string next =
+      fmt::format("{}_{}", study.patient, of_patient(study.patient).size() + 1);
+  return ids_.exact.contains(study.patient) && !ids_.exact.contains(next) && names.contains(next);
 }
 
 }  // namespace vqood

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ class CaseIndex {
   [[nodiscard]] Indices of_patient(const std::string& name) const { return patients_.find(name); }
   /// Those whose id could be `name` as a spreadsheet has changed it, the exact one among them.
   [[nodiscard]] Indices alike(const std::string& name) const { return ids_.find_loosely(name); }
+  /// Whether `names` has a further study of the patient than there is here. The suffixes of a
+  /// patient's ids count the studies that are given, so they then mean other studies than there.
+  [[nodiscard]] bool lacks_a_sibling(const Study& study, const std::set<std::string>& names) const;
 
  private:
   struct Names {

@@ -146,7 +146,7 @@ std::vector<FoundStudy> DicomIndex::take_studies() {
     FoundStudy found{.study = {id, id, fingerprint}, .input = entry.input, .time = entry.time};
     for (auto& [series_key, series] : entry.series) {
       // A slice lost at the end of a stack leaves no gap to show it.
-      if (lies_beside_damage(series)) found.notes = {"some of its files are damaged, and left out"};
+      if (lies_beside_damage(series)) found.notes = {"Damaged files were left out."};
       found.series.push_back(series_of(std::get<double>(series_key), std::move(series)));
     }
     studies.push_back(std::move(found));

@@ -128,7 +128,7 @@ Header meta_header(const fs::path& path, std::string_view bytes, const std::stri
     return is_one_of(lower_case(field(text, key)), {"true", "1"});
   };
   require(
-      !has_part(data_file, {"/", "LIST", "%"}) && is_true("BinaryData") &&
+      !has_part(data_file, {"/", "LIST", "%"}) && field(text, "BinaryData") != "False" &&
           is_one_of(field(text, "HeaderSize"), {"", "0"}),
       "{} keeps its voxels elsewhere than in itself or a plain file beside it. Save it as .mha.",
       name);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "imaging/studies/case_index.hpp"
 #include "imaging/studies/text.hpp"
@@ -60,14 +61,11 @@ class Matcher {
     }
   }
 
-  /// A patient's first study has the patient's id. A row with that id is that study's only if the
-  /// table names the patient's others too.
-  [[nodiscard]] bool may_mean_a_sibling(std::size_t study) const {
-    if (studies_[study].id != studies_[study].patient) return false;
-    const Indices siblings = index_.of_patient(studies_[study].patient);
-    return siblings.size() > 1 && std::ranges::none_of(siblings, [&](std::size_t sibling) {
-             return sibling != study && named_.contains(sibling);
-           });
+  /// Only a column of cases can tell a patient's studies apart where their ids merely count them.
+  [[nodiscard]] bool may_mean_a_sibling(std::size_t found) const {
+    const Study& study = studies_[found];
+    if (table_.has("case")) return index_.lacks_a_sibling(study, names_);
+    return index_.of_patient(study.patient).size() > 1 && !index_.with_id(study.patient).empty();
   }
 
   const Table& table_;

@@ -179,11 +179,11 @@ void read_pair(const Pair& pair, StudyImages& images) {
       fmt::format("; diffusion: {} and {}", pair.low.mention(), pair.high.mention());
   if (pair.miss() > 0) {
     images.notes.push_back(fmt::format(
-        "the ADC is fitted through b = {} and {}, for want of a b in 0-100 and one in 800-1000",
+        "The ADC is fitted through b = {} and {}, for want of a b in 0-100 and one in 800-1000.",
         *pair.low.b, *pair.high.b));
   }
   if (pair.echoes_differ()) {
-    images.notes.emplace_back("the two diffusion images differ in echo time, which biases the ADC");
+    images.notes.emplace_back("The diffusion images differ in echo time, which biases the ADC.");
   }
 }
 
@@ -192,7 +192,10 @@ StudyImages read_selection(const Selection& chosen, bool with_diffusion) {
   StudyImages images{.t2w = chosen.t2w->read({}),
                      .series_used = "t2w: " + chosen.t2w->mention,
                      .notes = chosen.found.notes};
-  if (!is_axial(images.t2w.grid)) images.notes.emplace_back("the T2 is not axial");
+  if (!is_axial(images.t2w.grid)) images.notes.emplace_back("The T2 is not axial.");
+  if (chosen.t2w->acquisition.is_fat_suppressed()) {
+    images.notes.emplace_back("The T2 is fat-suppressed.");
+  }
   if (!with_diffusion) return images;
 
   require(chosen.diffusion_fault.empty(), "{}", chosen.diffusion_fault);
@@ -216,7 +219,13 @@ Study select_series(FoundStudy found, const SeriesRequest& request) {
   choose(*chosen, request);
   show_roles(*chosen);
   for (const Series& series : chosen->found.series) study.series.push_back(series.summary);
-  study.read = [chosen](bool with_diffusion) { return read_selection(*chosen, with_diffusion); };
+  study.read = [chosen](bool with_diffusion) {
+    try {
+      return read_selection(*chosen, with_diffusion);
+    } catch (const Error& error) {
+      fail("Case {}: {}", chosen->found.study.id, error.what());
+    }
+  };
   return study;
 }
 

@@ -47,8 +47,8 @@ struct Study {
   std::filesystem::path gland;  ///< Where the layout or the manifest gives one; likewise `lesion`.
   std::filesystem::path lesion;
   std::vector<SeriesSummary> series;
-  /// Fails, naming the cause, if the study cannot be used; the caller names the case, whose id it
-  /// may have changed. Studies may be read on several threads at once.
+  /// Fails, naming the case and the cause, if the study cannot be used. Studies may be read on
+  /// several threads at once.
   std::function<StudyImages(bool with_diffusion)> read;
 };
 
