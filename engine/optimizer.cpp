@@ -90,10 +90,25 @@ void Optimizer::restart_row(const std::string& name, int row, const std::vector<
   overwrite(parameters_->view_in(first_moments_, name), std::vector<float>(values.size()));
 }
 
-StateDict Optimizer::gradients() const {
+void Optimizer::load(const Memory& memory) {
+  for (const Parameter& parameter : trained()) {
+    const std::string& name = parameter.name;
+    parameters_->write_to(first_moments_, name, memory.first_moments.at(name));
+    parameters_->write_to(second_moments_, name, memory.second_moments.at(name));
+  }
+  steps_ = memory.steps;
+}
+
+std::vector<Parameter> Optimizer::trained() const {
+  std::vector<Parameter> list = parameters_->list();
+  std::erase_if(list, [](const Parameter& parameter) { return !parameter.trainable; });
+  return list;
+}
+
+StateDict Optimizer::read(const Buffer& buffer) const {
   StateDict state;
-  for (const Parameter& parameter : parameters_->list()) {
-    if (parameter.trainable) state[parameter.name] = parameters_->read_from(gradients_, parameter);
+  for (const Parameter& parameter : trained()) {
+    state[parameter.name] = parameters_->read_from(buffer, parameter);
   }
   return state;
 }

@@ -23,9 +23,23 @@ class Optimizer {
 
   /// Overwrites one row of a parameter, and stops that row's momentum.
   void restart_row(const std::string& name, int row, const std::vector<float>& values);
-  [[nodiscard]] StateDict gradients() const;
+  [[nodiscard]] StateDict gradients() const { return read(gradients_); }
+
+  /// All that one step leaves to the next, beside the parameters.
+  struct Memory {
+    StateDict first_moments;
+    StateDict second_moments;
+    int steps = 0;
+  };
+  [[nodiscard]] Memory save() const {
+    return {read(first_moments_), read(second_moments_), steps_};
+  }
+  void load(const Memory& memory);
+  /// The parameters that have moments.
+  [[nodiscard]] std::vector<Parameter> trained() const;
 
  private:
+  [[nodiscard]] StateDict read(const Buffer& buffer) const;
   /// Where a run leaves its gradients.
   [[nodiscard]] const Buffer& run_gradients() const { return pieces_ > 1 ? piece_ : gradients_; }
 

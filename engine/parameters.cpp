@@ -25,19 +25,27 @@ std::vector<float> transposed(const std::vector<float>& values, std::int64_t row
 }
 
 std::vector<Parameter> checked(const std::vector<Parameter>& list, const StateDict& state) {
-  for (const Parameter& parameter : list) {
-    const auto found = state.find(parameter.name);
-    require(found != state.end(), "the tensor {} is missing", parameter.name);
-    const auto& [dims, values] = found->second;
-    require(dims == parameter.dims, "the tensor {} has the shape {}, where {} is needed",
-            parameter.name, dims, parameter.dims);
-    require(Eigen::ArrayXf::Map(values.data(), std::ssize(values)).allFinite(),
-            "the tensor {} holds a number that is not finite", parameter.name);
-  }
+  for (const Parameter& parameter : list) checked_tensor(state, parameter.name, parameter.dims);
   return list;
 }
 
 }  // namespace
+
+bool HostTensor::is_finite() const {
+  // A sum is vectorised where a search is not. Only a finite number times 0 is 0.
+  return (Eigen::ArrayXf::Map(values.data(), std::ssize(values)) * 0).sum() == 0;
+}
+
+const HostTensor& checked_tensor(const StateDict& state, const std::string& name,
+                                 const std::vector<std::int64_t>& dims) {
+  const auto found = state.find(name);
+  require(found != state.end(), "the tensor {} is missing", name);
+  const HostTensor& tensor = found->second;
+  require(tensor.dims == dims, "the tensor {} has the shape {}, where {} is needed", name,
+          tensor.dims, dims);
+  require(tensor.is_finite(), "the tensor {} holds a number that is not finite", name);
+  return tensor;
+}
 
 Shape Parameter::shape() const {
   const std::vector<int> sizes(dims.begin(), dims.end());
@@ -75,11 +83,7 @@ void Parameters::initialize(std::uint64_t seed) {
 
 void Parameters::load(const StateDict& state) {
   for (const Parameter& parameter : list_) {
-    const std::vector<float>& values = state.at(parameter.name).values;
-    const View memory = view(parameter.name);
-    device_->copy(memory.data,
-                  transposed(values, memory.shape.c, memory.shape.slice_pixels()).data(),
-                  memory.bytes());
+    write_to(buffer_, parameter.name, state.at(parameter.name));
   }
 }
 
@@ -103,6 +107,14 @@ HostTensor Parameters::read_from(const Buffer& buffer, const Parameter& paramete
   std::vector<float> values(memory.shape.size());
   device_->copy(values.data(), memory.data, memory.bytes());
   return {parameter.dims, transposed(values, memory.shape.slice_pixels(), memory.shape.c)};
+}
+
+void Parameters::write_to(const Buffer& buffer, const std::string& name,
+                          const HostTensor& tensor) const {
+  const View memory = view_in(buffer, name);
+  device_->copy(memory.data,
+                transposed(tensor.values, memory.shape.c, memory.shape.slice_pixels()).data(),
+                memory.bytes());
 }
 
 }  // namespace vqood

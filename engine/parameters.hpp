@@ -14,10 +14,16 @@ namespace vqood {
 struct HostTensor {
   std::vector<std::int64_t> dims;
   std::vector<float> values;
+
+  [[nodiscard]] bool is_finite() const;
 };
 
 /// Tensors by name, as in PyTorch's state_dict.
 using StateDict = std::map<std::string, HostTensor>;
+
+/// Fails with a clause that names the tensor, if it is missing, misshapen or not finite.
+const HostTensor& checked_tensor(const StateDict& state, const std::string& name,
+                                 const std::vector<std::int64_t>& dims);
 
 struct Parameter {
   std::string name;
@@ -55,6 +61,7 @@ class Parameters {
   [[nodiscard]] View view_in(const Buffer& buffer, const std::string& name) const;
   [[nodiscard]] View trainable_in(const Buffer& buffer) const;
   [[nodiscard]] HostTensor read_from(const Buffer& buffer, const Parameter& parameter) const;
+  void write_to(const Buffer& buffer, const std::string& name, const HostTensor& tensor) const;
 
  private:
   struct Place {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include "support/checksum.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
@@ -17,6 +18,7 @@ static_assert(std::endian::native == std::endian::little, "The format is little-
 
 constexpr std::uint64_t max_header_bytes = 16 << 20;
 constexpr std::string_view metadata_key = "__metadata__";
+constexpr std::string_view text_prefix = "text.";
 
 template <class T>
 std::string_view bytes_of(std::span<const T> values) {
@@ -26,8 +28,10 @@ std::string_view bytes_of(std::span<const T> values) {
 /// Its errors are clauses, to follow the file's name.
 class Reader {
  public:
-  explicit Reader(const std::filesystem::path& path)
-      : stream_(path, std::ios::binary), file_bytes_(std::filesystem::file_size(path)) {}
+  explicit Reader(std::istream& stream)
+      : stream_(stream), file_bytes_(stream.seekg(0, std::ios::end).tellg()) {
+    stream_.seekg(0);
+  }
 
   TensorFile read() {
     const nlohmann::json header = read_header();
@@ -35,6 +39,8 @@ class Reader {
     for (const auto& [name, entry] : header.items()) {
       if (name == metadata_key) {
         entry.get_to(content.metadata);
+      } else if (name.starts_with(text_prefix) && entry.at("dtype") == "U8") {
+        read_data(name, entry, content.texts[name.substr(text_prefix.size())]);
       } else if (!name.ends_with("num_batches_tracked")) {
         content.tensors[name] = read_tensor(name, entry);
       }
@@ -47,7 +53,7 @@ class Reader {
     std::uint64_t header_bytes = 0;
     stream_.read(reinterpret_cast<char*>(&header_bytes), sizeof header_bytes);
     require(stream_.peek() == '{' && header_bytes <= max_header_bytes,
-            "this is no safetensors file. Name a model that vqood-train wrote");
+            "this is no safetensors file");
     data_start_ = sizeof header_bytes + header_bytes;
     require_bytes(data_start_);
     std::string text(header_bytes, ' ');
@@ -57,34 +63,39 @@ class Reader {
 
   HostTensor read_tensor(const std::string& name, const nlohmann::json& entry) {
     const std::string dtype = entry.at("dtype");
-    require(dtype == "F32", "the tensor {} is {}. Save the weights as float32", name, dtype);
-    HostTensor tensor{entry.at("shape").get<std::vector<std::int64_t>>(), {}};
-    const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
-    // In double, which cannot overflow, and is exact for any size that a file can have.
-    double bytes = sizeof(float);
-    for (const std::int64_t size : tensor.dims) bytes *= static_cast<double>(size);
-    require(begin <= end && end < (1ULL << 48U) && bytes == static_cast<double>(end - begin),
-            "the header is damaged: the shape of {} does not fit its size. Copy the file again",
-            name);
-    require_bytes(data_start_ + end);
-    // Overlapping tensors could make a small file ask for any amount of memory.
-    claimed_bytes_ += end - begin;
-    require(claimed_bytes_ <= file_bytes_,
-            "the header is damaged: tensors overlap. Copy the file again");
-
-    tensor.values.resize((end - begin) / sizeof(float));
-    stream_.seekg(static_cast<std::streamoff>(data_start_ + begin));
-    stream_.read(reinterpret_cast<char*>(tensor.values.data()),
-                 static_cast<std::streamsize>(end - begin));
-    require(stream_.good(), "the tensor {} cannot be read. Copy the file again", name);
+    require(dtype == "F32", "the tensor {} is {}, where float32 is needed", name, dtype);
+    HostTensor tensor;
+    tensor.dims = read_data(name, entry, tensor.values);
     return tensor;
   }
 
-  void require_bytes(std::uint64_t end) const {
-    require(end <= file_bytes_, "the file is cut short, at {} bytes. Copy it again", file_bytes_);
+  /// Gives the shape.
+  std::vector<std::int64_t> read_data(const std::string& name, const nlohmann::json& entry,
+                                      auto& values) {
+    auto dims = entry.at("shape").get<std::vector<std::int64_t>>();
+    const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
+    // In double, which cannot overflow, and is exact for any size that a file can have.
+    double bytes = sizeof values[0];
+    for (const std::int64_t size : dims) bytes *= static_cast<double>(size);
+    require(begin <= end && end < (1ULL << 48U) && bytes == static_cast<double>(end - begin),
+            "the header is damaged: the shape of {} does not fit its size", name);
+    require_bytes(data_start_ + end);
+    // Overlapping tensors could make a small file ask for any amount of memory.
+    claimed_bytes_ += end - begin;
+    require(claimed_bytes_ <= file_bytes_, "the header is damaged: tensors overlap");
+
+    values.resize((end - begin) / sizeof values[0]);
+    stream_.seekg(static_cast<std::streamoff>(data_start_ + begin));
+    stream_.read(reinterpret_cast<char*>(values.data()), static_cast<std::streamsize>(end - begin));
+    require(stream_.good(), "the tensor {} cannot be read", name);
+    return dims;
   }
 
-  std::ifstream stream_;
+  void require_bytes(std::uint64_t end) const {
+    require(end <= file_bytes_, "the file is cut short, at {} bytes", file_bytes_);
+  }
+
+  std::istream& stream_;
   std::uint64_t file_bytes_;
   std::uint64_t data_start_ = 0;
   std::uint64_t claimed_bytes_ = 0;
@@ -95,21 +106,38 @@ class Reader {
 TensorFile read_safetensors(const std::filesystem::path& path) {
   require_input_file(path, "model file");
   try {
-    return Reader(path).read();
+    std::ifstream stream(path, std::ios::binary);
+    return read_safetensors(stream);
   } catch (const Error& error) {
-    fail("{}: {}.", path.string(), error.what());
+    fail("{}: {}. Name a model that vqood-train wrote, or copy it again.", path.string(),
+         error.what());
+  }
+}
+
+TensorFile read_safetensors(std::istream& stream) {
+  try {
+    return Reader(stream).read();
   } catch (const nlohmann::json::exception& error) {
-    fail("{}: the header is damaged ({}). Copy the file again.", path.string(), error.what());
+    fail("the header is damaged ({})", error.what());
   }
 }
 
 void write_safetensors(const TensorFile& content, PendingFile& file) {
   nlohmann::json header{{metadata_key, content.metadata}};
+  std::vector<std::string_view> data;
   std::uint64_t offset = 0;
-  for (const auto& [name, tensor] : content.tensors) {
-    const std::uint64_t end = offset + tensor.values.size() * sizeof(float);
-    header[name] = {{"dtype", "F32"}, {"shape", tensor.dims}, {"data_offsets", {offset, end}}};
+  const auto add = [&](const std::string& name, const char* dtype,
+                       const std::vector<std::int64_t>& dims, std::string_view bytes) {
+    const std::uint64_t end = offset + bytes.size();
+    header[name] = {{"dtype", dtype}, {"shape", dims}, {"data_offsets", {offset, end}}};
+    data.push_back(bytes);
     offset = end;
+  };
+  for (const auto& [name, tensor] : content.tensors) {
+    add(name, "F32", tensor.dims, bytes_of<float>(tensor.values));
+  }
+  for (const auto& [name, bytes] : content.texts) {
+    add(std::string(text_prefix) + name, "U8", {std::ssize(bytes)}, bytes);
   }
   std::string text = header.dump();
   // Readers that map the file want the data aligned.
@@ -117,7 +145,15 @@ void write_safetensors(const TensorFile& content, PendingFile& file) {
   const std::uint64_t header_bytes = text.size();
   file.append(bytes_of(std::span(&header_bytes, 1)));
   file.append(text);
-  for (const auto& [name, tensor] : content.tensors) file.append(bytes_of<float>(tensor.values));
+  for (const std::string_view bytes : data) file.append(bytes);
+}
+
+std::string checksum_of(const TensorFile& content) {
+  Checksum sum;
+  for (const auto& [name, text] : content.metadata) sum.add(name, text);
+  for (const auto& [name, tensor] : content.tensors) sum.add(name, tensor.dims, tensor.values);
+  for (const auto& [name, text] : content.texts) sum.add(name, text);
+  return sum.text();
 }
 
 }  // namespace vqood

@@ -1,6 +1,7 @@
 vqood_library(support
-  SOURCES csv.cpp files.cpp progress.cpp table.cpp
-  PUBLIC fmt::fmt spdlog::spdlog)
+  SOURCES checksum.cpp csv.cpp files.cpp progress.cpp table.cpp
+  PUBLIC fmt::fmt spdlog::spdlog
+  PRIVATE libdeflate::libdeflate_shared)
 # Boost's headers alone come with no CMake package.
 find_path(BOOST_HEADERS boost/locale/utf.hpp REQUIRED)
 target_include_directories(vqood_support SYSTEM PRIVATE ${BOOST_HEADERS})

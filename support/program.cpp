@@ -3,6 +3,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <csignal>
 #include <exception>
 #include <new>
 
@@ -11,6 +12,8 @@ namespace vqood {
 int run_program(CLI::App& app, int argc, char** argv, const std::function<bool()>& work) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt(app.get_name()));
   spdlog::set_pattern("%v");
+  // A limit on the size of files is then an error like any full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   app.set_version_flag("--version", app.get_name() + " " VQOOD_VERSION);
   try {
     app.parse(argc, argv);

@@ -11,8 +11,12 @@ namespace vqood {
 
 using namespace std::chrono_literals;
 
-Progress::Progress(std::string title, std::size_t total)
-    : title_(std::move(title)), total_(total), on_terminal_(::isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(std::string title, std::size_t total, std::size_t done)
+    : title_(std::move(title)),
+      total_(total),
+      done_before_(done),
+      done_(done),
+      on_terminal_(::isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   erase();
@@ -41,10 +45,11 @@ void Progress::print(std::string_view line) {
 
 std::string Progress::bar() const {
   constexpr std::size_t width = 20;
-  const std::size_t done = std::max<std::size_t>(done_, 1);
+  const std::size_t done = std::max<std::size_t>(done_, done_before_ + 1);
   const std::size_t total = std::max(total_, done);
   const std::chrono::duration<double> elapsed = Clock::now() - start_;
-  const long left = std::lround(elapsed.count() * static_cast<double>(total - done) / done);
+  const long left =
+      std::lround(elapsed.count() * static_cast<double>(total - done) / (done - done_before_));
   return fmt::format("{} [{:<{}}] {:3}% {}:{:02}:{:02} left", title_,
                      std::string(width * done_ / total, '='), width, 100 * done_ / total,
                      left / 3600, left / 60 % 60, left % 60);

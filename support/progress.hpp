@@ -11,7 +11,8 @@ namespace vqood {
 /// file it is a line now and then.
 class Progress {
  public:
-  Progress(std::string title, std::size_t total);
+  /// What is `done` already does not count towards the pace.
+  Progress(std::string title, std::size_t total, std::size_t done = 0);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -29,7 +30,8 @@ class Progress {
 
   std::string title_;
   std::size_t total_;
-  std::size_t done_ = 0;
+  std::size_t done_before_;
+  std::size_t done_;
   bool on_terminal_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_shown_ = start_;

@@ -23,6 +23,7 @@ class CodeUsage {
   [[nodiscard]] double count() const { return static_cast<double>(std::ranges::count(used_, 1)); }
   /// The codes that were not used. Counting starts afresh.
   std::vector<int> take_unused();
+  std::span<std::uint8_t> flags() { return used_; }
 
  private:
   std::vector<std::uint8_t> used_;

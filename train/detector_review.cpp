@@ -21,6 +21,7 @@ void review_slices(const Detector& detector, const StageSetting& setting, Loader
   Program program(device, graph, {sums, classes, foreground});
 
   for (auto slice = slices.begin(); const Batch* batch = loader.next();) {
+    heed_stop_request();
     inputs.write(program, *batch);
     program.run();
     const std::vector<float> all_sums = program.read(sums);

@@ -74,6 +74,8 @@ class DetectorStage final : public Stage {
     return metrics;
   }
 
+  void expose(State& state) override { state.keep("adam", optimizer_); }
+
  private:
   Detector* detector_;
   StageSetting setting_;

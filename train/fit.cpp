@@ -1,8 +1,10 @@
 #include "train/fit.hpp"
 
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <optional>
 
 #include "support/error.hpp"
 #include "support/progress.hpp"
@@ -21,58 +23,144 @@ std::string describe(const Metrics& metrics, std::size_t width = SIZE_MAX) {
   return text;
 }
 
-void require_finite_loss(const Stage& stage, int epoch, const Metrics& metrics) {
-  require(std::isfinite(metrics.front().value),
-          "The loss of the {} stopped being finite in epoch {}, so no model was written. Try "
-          "--precision fp32, or another --seed.",
-          stage.name(), epoch + 1);
-}
-
 std::size_t steps_in(const Pass& pass) {
   return pass.slices.size() / pass.batch;
 }
 
-EpochRecord run_epoch(Stage& stage, int epoch, Loader& loader, Progress& progress) {
-  const auto start = std::chrono::steady_clock::now();
-  EpochRecord record{.epoch = epoch + 1};
-  const Pass pass = stage.pass(epoch);
-  const auto steps = static_cast<double>(steps_in(pass));
-  loader.start(pass);
-  for (int step = 0; const Batch* batch = loader.next(); ++step) {
-    record.rate = stage.rate(epoch, (epoch + step / steps) / stage.epochs());
-    const Metrics metrics = stage.step(*batch, record.rate);
-    require_finite_loss(stage, epoch, metrics);
-    if (step == 0) record.training = metrics;
-    for (std::size_t i = 0; i < metrics.size(); ++i) {
-      record.training[i].value += (metrics[i].value - record.training[i].value) / (step + 1);
+/// One stage's way through its epochs. Between any two steps, expose() names all that it has
+/// become.
+class Loop {
+ public:
+  Loop(Stage& stage, Loader& loader, Run& run)
+      : stage_(stage), loader_(loader), run_(run), steps_(steps_in(stage.pass(0))) {}
+
+  void run() {
+    if (run_.resume_stage([&](State& state) { expose(state); })) {
+      // On another device, a few more or fewer slices may have been selected.
+      step_ = std::min(step_, steps_);
+      spdlog::info("Resuming the {} in epoch {}, after {} of its {} steps.", stage_.name(),
+                   epoch_ + 1, step_, steps_);
     }
-    progress.advance(describe(record.training, 4));
+    const UnsavedWork unsaved;
+    Progress progress(stage_.name(), stage_.epochs() * steps_, epoch_ * steps_ + step_);
+    try {
+      for (; epoch_ < stage_.epochs(); ++epoch_) {
+        train(progress);
+        validate(progress);
+      }
+    } catch (const StopRequest&) {
+      save();
+      throw;
+    }
+    stage_.parameters().load(best_.parameters);
+    run_.end_stage(stage_.parameters());
+    progress.print(fmt::format("Kept epoch {} of the {}. Validation: {}", best_.epoch,
+                               stage_.name(), describe(best_.validation)));
   }
-  record.validation = stage.validate(loader);
-  require_finite_loss(stage, epoch, record.validation);
-  record.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  return record;
-}
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Best {
+    int epoch = 0;  ///< From 1.
+    Metrics validation;
+    StateDict parameters;
+  };
+
+  void expose(State& state) {
+    state.keep("epoch", epoch_, stage_.epochs() - 1);
+    state.keep("step", step_);
+    state.keep("rate", record_.rate);
+    state.keep("seconds", record_.seconds);
+    state.keep("means", record_.training);
+    state.keep("parameters", stage_.parameters());
+    if (epoch_ > 0) {
+      state.keep("best.epoch", best_.epoch, epoch_);
+      state.keep("best.validation", best_.validation);
+      state.keep("best.parameters", best_.parameters, stage_.parameters().list());
+      require(!best_.validation.empty(), "the best epoch has no loss");
+    }
+    stage_.expose(state);
+  }
+
+  void save() {
+    count_seconds();
+    run_.save_stage([&](State& state) { expose(state); });
+  }
+
+  /// Takes the steps that are left of the epoch.
+  void train(Progress& progress) {
+    loader_.start(stage_.pass(epoch_), step_);
+    while (const Batch* batch = loader_.next()) {
+      const double share = static_cast<double>(step_) / static_cast<double>(steps_);
+      record_.rate = stage_.rate(epoch_, (epoch_ + share) / stage_.epochs());
+      add_step(stage_.step(*batch, record_.rate));
+      heed_stop_request();
+      if (run_.checkpoint_is_due()) save();
+      progress.advance(describe(record_.training, 4));
+    }
+  }
+
+  void add_step(const Metrics& metrics) {
+    require_finite_loss(metrics);
+    Metrics& means = record_.training;
+    if (step_++ == 0 || means.size() != metrics.size()) means = metrics;
+    for (std::size_t i = 0; i < metrics.size(); ++i) {
+      means[i].value += (metrics[i].value - means[i].value) / static_cast<double>(step_);
+    }
+  }
+
+  void validate(Progress& progress) {
+    record_.validation = stage_.validate(loader_);
+    require_finite_loss(record_.validation);
+    record_.epoch = epoch_ + 1;
+    count_seconds();
+    run_.log().add(stage_.name(), record_);
+    progress.print(fmt::format("{}  epoch {}/{}  validation: {}", progress.bar(), record_.epoch,
+                               stage_.epochs(), describe(record_.validation)));
+    if (epoch_ == 0 || record_.validation.front().value < best_.validation.front().value) {
+      best_ = {record_.epoch, record_.validation, stage_.parameters().save()};
+    }
+    record_ = {};
+    step_ = 0;
+  }
+
+  void count_seconds() {
+    const Clock::time_point before = std::exchange(counted_until_, Clock::now());
+    record_.seconds += std::chrono::duration<double>(counted_until_ - before).count();
+  }
+
+  void require_finite_loss(const Metrics& metrics) const {
+    require(std::isfinite(metrics.front().value),
+            "The loss of the {} stopped being finite in epoch {}, {}", stage_.name(), epoch_ + 1,
+            after_divergence);
+  }
+
+  Stage& stage_;
+  Loader& loader_;
+  Run& run_;
+  std::size_t steps_;  ///< Of an epoch.
+  int epoch_ = 0;
+  std::size_t step_ = 0;  ///< How many of the epoch's steps have been taken.
+  EpochRecord record_;
+  Best best_;
+  Clock::time_point counted_until_ = Clock::now();
+};
 
 }  // namespace
 
-void fit(Stage& stage, Loader& loader, TrainingLog& log) {
-  Progress progress(stage.name(), stage.epochs() * steps_in(stage.pass(0)));
-  std::optional<EpochRecord> best;
-  StateDict best_parameters;
-  for (int epoch = 0; epoch < stage.epochs(); ++epoch) {
-    const EpochRecord record = run_epoch(stage, epoch, loader, progress);
-    log.add(stage.name(), record);
-    progress.print(fmt::format("{}  epoch {}/{}  validation: {}", progress.bar(), record.epoch,
-                               stage.epochs(), describe(record.validation)));
-    if (!best || record.validation.front().value < best->validation.front().value) {
-      best = record;
-      best_parameters = stage.parameters().save();
-    }
+void fit(Stage& stage, Loader& loader, Run& run) {
+  if (run.skip_stage(stage.parameters())) {
+    spdlog::info("Taking the finished {} from the checkpoint.", stage.name());
+    return;
   }
-  stage.parameters().load(best_parameters);
-  progress.print(fmt::format("Kept epoch {} of the {}. Validation: {}", best->epoch, stage.name(),
-                             describe(best->validation)));
+  try {
+    Loop(stage, loader, run).run();
+    heed_stop_request();
+  } catch (const StopRequest&) {
+    fail("Stopped, with the work so far in {}. Run the same command with --resume to go on.",
+         run.checkpoint_path().string());
+  }
 }
 
 }  // namespace vqood

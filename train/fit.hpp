@@ -1,11 +1,12 @@
 #pragma once
 
+#include "train/run.hpp"
 #include "train/stage.hpp"
-#include "train/training_log.hpp"
 
 namespace vqood {
 
 /// The training loop. Leaves the network as it was after the epoch with the least validation loss.
-void fit(Stage& stage, Loader& loader, TrainingLog& log);
+/// It goes on from where the run's checkpoint has it, and writes new ones.
+void fit(Stage& stage, Loader& loader, Run& run);
 
 }  // namespace vqood

@@ -10,6 +10,12 @@ namespace {
 
 using namespace vqood;
 
+/// Unlike CLI::Range, it refuses NaN.
+std::string from_zero_to_a_million(const std::string& text) {
+  const double number = std::strtod(text.c_str(), nullptr);
+  return number >= 0 && number <= 1e6 ? "" : "must be from 0 to 1e6";
+}
+
 /// The preset, and the flags that override parts of it.
 struct RecipeFlags {
   std::string preset = "paper";
@@ -30,10 +36,7 @@ struct RecipeFlags {
         ->check(CLI::Range(1, 1024));
     app.add_option("--commitment", commitment,
                    "Its weight (default: 0.3 times the image's side); 0 gives Liu's loss")
-        ->check([](const std::string& text) {
-          const double weight = std::strtod(text.c_str(), nullptr);
-          return weight >= 0 && weight <= 1e6 ? "" : "must be from 0 to 1e6";
-        });
+        ->check(from_zero_to_a_million);
   }
 
   [[nodiscard]] Recipe recipe() const {
@@ -67,6 +70,17 @@ void add_task_flags(CLI::App& app, TaskRequest& request) {
       ->allow_extra_args(false);
 }
 
+void add_run_flags(CLI::App& app, RunOptions& options) {
+  app.add_option("--out", options.out, "The model file; the log and the checkpoint go beside it")
+      ->type_name("FILE")
+      ->capture_default_str();
+  app.add_flag("--resume", options.resume, "Go on from the checkpoint, if there is one");
+  app.add_option("--checkpoint-every", options.checkpoint_seconds, "0 writes one after every step")
+      ->type_name("SECONDS")
+      ->check(from_zero_to_a_million)
+      ->capture_default_str();
+}
+
 void train(const TrainingOptions& options) {
   try {
     run_training(options);
@@ -88,9 +102,7 @@ int main(int argc, char** argv) {
   CLI::App app("Trains a Res-UNet detector on a cohort, and then a VQ-VAE2 that sees through it.",
                "vqood-train");
   app.add_option("DATA.h5", options.cohort, "A cohort file")->required();
-  app.add_option("--out", options.out, "The model file; the log goes beside it")
-      ->type_name("FILE")
-      ->capture_default_str();
+  add_run_flags(app, options.run);
   app.add_option("--method", "Default: vqood")->check(CLI::IsMember({"vqood"}));
   flags.add_to(app);
   add_task_flags(app, options.task);
@@ -105,8 +117,10 @@ int main(int argc, char** argv) {
       "Examples:\n"
       "  vqood-train data.h5\n"
       "  vqood-train data.h5 --preset small --out small.safetensors\n"
+      "  vqood-train data.h5 --out runs/a.safetensors --resume\n"
       "  vqood-train hearts.h5 --channels cine --target heart");
   return run_program(app, argc, argv, [&] {
+    options.preset = flags.preset;
     options.recipe = flags.recipe();
     train(options);
     return true;

@@ -7,17 +7,12 @@
 #include "data/loader.hpp"
 #include "engine/compute.hpp"
 #include "engine/parameters.hpp"
+#include "train/metrics.hpp"
 #include "train/recipe.hpp"
+#include "train/state.hpp"
+#include "train/stop_signals.hpp"
 
 namespace vqood {
-
-struct Metric {
-  std::string name;
-  double value = 0;
-};
-
-/// The loss comes first.
-using Metrics = std::vector<Metric>;
 
 /// What all stages of one run share.
 struct StageSetting {
@@ -57,7 +52,11 @@ class Stage {
   /// `progress` is the share of all steps that came before.
   [[nodiscard]] virtual double rate(int epoch, double progress) const = 0;
   virtual Metrics step(const Batch& batch, double rate) = 0;
+  /// Calls heed_stop_request() for each batch, and changes no exposed state before the last.
   virtual Metrics validate(Loader& loader) = 0;
+
+  /// Names, for checkpoints, all that one step leaves to the next, beside parameters().
+  virtual void expose(State& state) = 0;
 };
 
 }  // namespace vqood

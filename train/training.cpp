@@ -9,7 +9,9 @@
 #include "support/error.hpp"
 #include "support/progress.hpp"
 #include "train/detector_stage.hpp"
+#include "train/fingerprint.hpp"
 #include "train/fit.hpp"
+#include "train/task_choice.hpp"
 #include "train/vqvae_stage.hpp"
 
 namespace vqood {
@@ -18,41 +20,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Finds now, not after hours of training, an output that cannot be written.
-void check_output(const TrainingOptions& options) {
-  std::error_code ignored;
-  require(!fs::equivalent(options.out, options.cohort, ignored),
-          "{}: this is the cohort itself. Give --out another name.", options.out.string());
-  const PendingFile trial(options.out);
-}
-
-/// A given detector decides the task, where it records one.
-Task settle_task(const Cohort& cohort, const TrainingOptions& options,
-                 const std::optional<SavedDetector>& given) {
-  const TaskRequest& request = options.task;
-  if (!given) return choose_task(cohort, request);
-  const std::string name = options.detector.string();
-  require(given->task || request.kind,
-          "{}: these weights do not record their task. Pass --task lesion or --task segmentation.",
-          name);
-  Task task = given->task ? *given->task : choose_task(cohort, request);
-  require(request.kind.value_or(task.kind) == task.kind &&
-              (request.target.empty() || request.target == task.target) &&
-              (request.channels.empty() || request.channels == task.channels),
-          "{}: this detector finds `{}` in {}. Leave out the --task, --target or --channels that "
-          "says otherwise.",
-          name, task.target, fmt::join(task.channels, ", "));
-  try {
-    require_fit(given->detector, task);
-  } catch (const Error& error) {
-    fail("{}: {}. Check --task, --target and --channels.", name, error.what());
-  }
-  if (given->task && !task.in_plane_spacing) {
-    const std::string target = task.kind == TaskKind::lesion ? "" : task.target;
-    task.in_plane_spacing =
-        choose_task(cohort, {task.kind, target, task.channels}).in_plane_spacing;
-  }
-  return task;
+/// Every flag that bears on the result belongs here, or a run could be resumed with another value.
+Settings settings_of(const TrainingOptions& options, const Compute& compute, const Task& task,
+                     const std::optional<SavedDetector>& given) {
+  const Recipe& recipe = options.recipe;
+  return {{"--preset", options.preset},
+          {"--detector-epochs", given ? "none" : fmt::to_string(recipe.detector.epochs)},
+          {"--epochs", fmt::to_string(recipe.vqvae.epochs)},
+          {"--batch", fmt::to_string(recipe.vqvae.batch)},
+          {"--commitment", recipe.commitment ? fmt::to_string(*recipe.commitment) : "the default"},
+          {"--task", task.kind == TaskKind::lesion ? "lesion" : "segmentation"},
+          {"--target", task.target},
+          {"--channels", fmt::to_string(fmt::join(task.channels, ","))},
+          {"--detector", given ? checksum_of({given->detector.parameters().save()}) : "none"},
+          {"--seed", fmt::to_string(options.seed)},
+          {"--precision", compute.precision == DType::bf16 ? "bf16" : "fp32"}};
 }
 
 Survey survey(const Cohort& cohort, const Task& task, std::uint64_t seed) {
@@ -90,22 +72,30 @@ void run_training(const TrainingOptions& options) {
   const Compute compute = open_compute(options.compute);
   Device& device = *compute.device;
   const Cohort cohort(options.cohort);
+  const fs::path& out = options.run.out;
+  std::error_code ignored;
+  require(!fs::equivalent(out, options.cohort, ignored),
+          "{}: this is the cohort itself. Give --out another name.", out.string());
+  Run run(options.run, device);
   std::optional<SavedDetector> given;
   if (!options.detector.empty()) given = load_detector(options.detector, device);
-  const Task task = settle_task(cohort, options, given);
-  check_output(options);
-  fs::path log_path = options.out;
-  if (log_path.extension() == ".safetensors") log_path.replace_extension();
-  log_path += ".log.csv";
-  TrainingLog log(log_path);
+  const Task task = given ? task_for_detector(*given, options.detector, cohort, options.task)
+                          : choose_task(cohort, options.task);
+  run.settle(settings_of(options, compute, task, given));
 
   const Survey cases = survey(cohort, task, options.seed);
+  run.settle({{"the cohort's checksum", fingerprint(cohort, task)}});
+  if (run.is_over()) {
+    spdlog::info("Nothing is left to do: {} was trained on these data with these settings.",
+                 out.string());
+    return;
+  }
   const Split split{cases.training, cases.validation};
   const Recipe& recipe = options.recipe;
   const StageSetting setting{
       task, recipe, {1, cases.height, cases.width, task.input_channels()}, compute, options.seed};
   Loader loader(cohort, task, cases.height, cases.width, compute.reader_threads);
-  spdlog::info("Until the run succeeds, its log is {}.", log.live_path().string());
+  spdlog::info("Until the run succeeds, its log is {}.partial.", run.log().path().string());
 
   Model model{task,
               given ? std::move(given->detector)
@@ -114,18 +104,14 @@ void run_training(const TrainingOptions& options) {
   if (!given) {
     model.detector.parameters().initialize(options.seed);
     fit(*make_detector_stage(model.detector, setting, with_targets(split, cohort, task)), loader,
-        log);
+        run);
   }
   model.vqvae.parameters().initialize(options.seed);
   fit(*make_vqvae_stage(model.vqvae, model.detector, setting,
                         select_slices(model.detector, setting, loader, split)),
-      loader, log);
+      loader, run);
 
-  PendingFile file(options.out);
-  save_model(model, file);
-  file.commit();
-  log.commit();
-  spdlog::info("Wrote {} and {}.", options.out.string(), log_path.string());
+  run.finish([&](PendingFile& file) { save_model(model, file); });
 }
 
 }  // namespace vqood

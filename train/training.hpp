@@ -2,19 +2,22 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 
 #include "data/survey.hpp"
 #include "engine/compute.hpp"
 #include "train/recipe.hpp"
+#include "train/run.hpp"
 
 namespace vqood {
 
 struct TrainingOptions {
   std::filesystem::path cohort;
-  std::filesystem::path out = "model.safetensors";
+  RunOptions run;
   /// A trained detector, which takes the place of the first stage.
   std::filesystem::path detector;
   TaskRequest task;
+  std::string preset;
   Recipe recipe;
   std::uint64_t seed = 0;
   ComputeOptions compute;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "support/files.hpp"
-#include "train/stage.hpp"
+#include "train/metrics.hpp"
 
 namespace vqood {
 
@@ -16,18 +18,31 @@ struct EpochRecord {
   Metrics validation;
 };
 
-/// A CSV file with two rows an epoch: one for training and one for validation.
+/// A CSV file with two rows an epoch: one for training and one for validation. Every metric has a
+/// column. Until it is committed, it grows under its temporary name.
 class TrainingLog {
  public:
-  explicit TrainingLog(const std::filesystem::path& path);
+  /// No other process may write `path` meanwhile.
+  explicit TrainingLog(std::filesystem::path path);
 
   void add(const std::string& stage, const EpochRecord& record);
-  void commit() { file_.commit(); }
-  /// Where it grows until it is committed.
-  [[nodiscard]] const std::filesystem::path& live_path() const { return file_.temporary_path(); }
+  void commit();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const std::string& text() const { return text_; }
+  /// Goes on from what text() gave. Fails with a clause if it is no log.
+  void restore(std::string text);
 
  private:
-  PendingFile file_;
+  [[nodiscard]] std::vector<std::string> columns() const;
+  void add_column(const std::string& name);
+  /// Brings the file up to date with the text.
+  void flush();
+
+  std::filesystem::path path_;
+  std::string text_;
+  std::optional<PendingFile> file_;
+  std::size_t flushed_ = 0;
 };
 
 }  // namespace vqood

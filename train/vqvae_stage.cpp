@@ -86,6 +86,7 @@ class VqVaeStage final : public Stage {
         setting_(setting),
         schedule_(setting.recipe.vqvae),
         selection_(std::move(selection)),
+        window_(selection_.largest_region),
         pieces_(pieces_of(setting.batch_of(schedule_.batch), vqvae.parameters().device())),
         optimizer_(vqvae.parameters(), schedule_.weight_decay, pieces_),
         tally_(vqvae.size().codes) {}
@@ -111,12 +112,12 @@ class VqVaeStage final : public Stage {
   Metrics step(const Batch& batch, double rate) override {
     // The top level first, since the bottom's latents depend on its codes.
     for (std::size_t level = 0; steps_ == 0 && level < level_names.size(); ++level) {
-      run(training_, Mode::training, batch);
+      run(training_, Mode::training, window_, batch);
       restart_unused_codes(level);
     }
     const int slices = batch.slices / pieces_;
     for (int piece = 0; piece < pieces_; ++piece) {
-      run(training_, Mode::training, batch, piece * slices);
+      run(training_, Mode::training, window_, batch, piece * slices);
       optimizer_.add_piece(piece);
       tally_.add(*training_, slices);
     }
@@ -134,22 +135,35 @@ class VqVaeStage final : public Stage {
     loader.start(pass);
     std::optional<Compiled> frozen;
     Tally tally(vqvae_->size().codes);
+    Size window = window_;
     for (auto left = std::ssize(pass.slices); const Batch* next = loader.next(); left -= batch) {
-      run(frozen, Mode::frozen, *next);
+      heed_stop_request();
+      run(frozen, Mode::frozen, window, *next);
       tally.add(*frozen, static_cast<int>(std::min<std::ptrdiff_t>(left, batch)));
     }
+    window_ = window;
     return tally.take_metrics();
+  }
+
+  void expose(State& state) override {
+    state.keep("adam", optimizer_);
+    state.keep("steps", steps_);
+    state.keep("window.height", window_.height, setting_.slice.h);
+    state.keep("window.width", window_.width, setting_.slice.w);
+    for (std::size_t level = 0; level < level_names.size(); ++level) {
+      state.keep(std::string("codes_") + level_names[level], tally_.usage(level).flags());
+    }
   }
 
  private:
   /// Compiles at the first run. A predicted region can outgrow what was foreseen, by rounding
   /// alone; then it compiles again, and repeats the run.
-  void run(std::optional<Compiled>& compiled, Mode mode, const Batch& batch, int first = 0) {
+  void run(std::optional<Compiled>& compiled, Mode mode, Size& window, const Batch& batch,
+           int first = 0) {
     if (!compiled) {
       compiled.emplace(
           [&] {
-            return VqVaeGraph(*vqvae_, mode, *detector_, setting_, selection_.region,
-                              selection_.largest_region,
+            return VqVaeGraph(*vqvae_, mode, *detector_, setting_, selection_.region, window,
                               batch.slices / (mode == Mode::training ? pieces_ : 1));
           },
           [&](VqVaeGraph& graph) {
@@ -161,10 +175,10 @@ class VqVaeStage final : public Stage {
     auto& [graph, program] = *compiled;
     graph.inputs.write(program, batch, first);
     program.run();
-    if (!grow_to_hold(program.read<Box>(graph.boxes), selection_.largest_region)) return;
+    if (!grow_to_hold(program.read<Box>(graph.boxes), window)) return;
     training_.reset();
     compiled.reset();
-    run(compiled, mode, batch, first);
+    run(compiled, mode, window, batch, first);
   }
 
   void restart_unused_codes(std::size_t level) {
@@ -182,6 +196,8 @@ class VqVaeStage final : public Stage {
   StageSetting setting_;
   Schedule schedule_;
   Selection selection_;
+  /// It holds every region so far.
+  Size window_;
   int pieces_;
   Optimizer optimizer_;
   std::optional<Compiled> training_;

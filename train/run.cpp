@@ -1,0 +1,173 @@
+#include "train/run.hpp"
+
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <fstream>
+#include <utility>
+
+#include "support/error.hpp"
+
+namespace vqood {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Where a model's metadata record the settings of its run.
+constexpr const char* settings_key = "training";
+constexpr const char* current_prefix = "current.";
+
+fs::path beside(fs::path model, std::string_view suffix) {
+  if (model.extension() == ".safetensors") model.replace_extension();
+  return model += suffix;
+}
+
+void keep_finished(State::Direction direction, TensorFile& content, std::size_t stage,
+                   Parameters& parameters) {
+  State(direction, content, "finished.").keep(std::to_string(stage), parameters);
+}
+
+std::string one_line(std::string text) {
+  std::ranges::replace(text, '\n', ' ');
+  return text;
+}
+
+}  // namespace
+
+Run::Run(RunOptions options, Device& device)
+    : options_(std::move(options)),
+      device_(&device),
+      checkpoint_path_(beside(options_.out, ".checkpoint")),
+      lock_(beside(options_.out, ".checkpoint.lock")),
+      signals_(lock_.path()),
+      log_(beside(options_.out, ".log.csv")) {
+  // Finds now, not after hours, an output that cannot be written, and clears what a kill has left.
+  for (const fs::path& path : {checkpoint_path_, options_.out}) {
+    const PendingFile trial(path, Writers::one);
+  }
+  if (!fs::exists(checkpoint_path_)) return;
+  require(
+      options_.resume,
+      "{}: an unfinished run has left this checkpoint. Pass --resume to go on with it. To start "
+      "afresh, delete it or give --out another name.",
+      checkpoint_path_.string());
+  load();
+}
+
+void Run::load() {
+  require_input_file(checkpoint_path_, "checkpoint");
+  blaming_checkpoint([&] {
+    std::ifstream stream(checkpoint_path_, std::ios::binary);
+    earlier_ = read_checkpoint(stream);
+    log_.restore(std::move(earlier_->log));
+  });
+  const std::string setup = device_->tuning().setup;
+  if (setup == earlier_->tuning.setup) {
+    device_->adopt(earlier_->tuning);
+  } else {
+    spdlog::warn(
+        "Warning: the checkpoint was made on {}, and this is {}. The model may differ in its bits "
+        "from that of an unbroken run.",
+        one_line(earlier_->tuning.setup), one_line(setup));
+  }
+}
+
+void Run::settle(const Settings& settings) {
+  settings_.insert(settings.begin(), settings.end());
+  if (!earlier_) return;
+  std::vector<std::string> changes;
+  for (const auto& [name, value] : settings) {
+    const std::string& before = earlier_->settings[name];
+    if (before != value)
+      changes.push_back(fmt::format("{} was {}, and is {}", name, before, value));
+  }
+  require(changes.empty(),
+          "{}: this checkpoint is of another run: {}. Resume with the same data and settings. To "
+          "start afresh, delete it or give --out another name.",
+          checkpoint_path_.string(), fmt::join(changes, "; "));
+}
+
+bool Run::is_over() const {
+  if (!options_.resume || earlier_) return false;
+  try {
+    return read_safetensors(options_.out).metadata[settings_key] == to_text(settings_);
+  } catch (const Error&) {
+    return false;  // No model is there.
+  }
+}
+
+bool Run::skip_stage(Parameters& parameters) {
+  if (!earlier_ || stage_ >= earlier_->finished_stages) return false;
+  blaming_checkpoint(
+      [&] { keep_finished(State::Direction::restore, earlier_->state, stage_, parameters); });
+  keep_finished(State::Direction::save, finished_, stage_++, parameters);
+  return true;
+}
+
+bool Run::resume_stage(const Exposer& expose) {
+  if (!earlier_) return false;
+  TensorFile content = std::exchange(earlier_->state, {});
+  // One that was written as a stage ended holds nothing but finished parameters.
+  if (content.metadata.empty()) return false;
+  State state(State::Direction::restore, content, current_prefix);
+  blaming_checkpoint([&] { expose(state); });
+  return true;
+}
+
+bool Run::checkpoint_is_due() const {
+  return Clock::now() - last_saved_ >= std::chrono::duration<double>(options_.checkpoint_seconds);
+}
+
+void Run::save_stage(const Exposer& expose) {
+  TensorFile content = finished_;
+  State state(State::Direction::save, content, current_prefix);
+  expose(state);
+  write(std::move(content));
+}
+
+void Run::end_stage(Parameters& parameters) {
+  keep_finished(State::Direction::save, finished_, stage_++, parameters);
+  write(finished_);
+}
+
+void Run::write(TensorFile state) {
+  // A step can ruin the weights although its own loss is finite.
+  for (const auto& [name, tensor] : state.tensors) {
+    require(tensor.is_finite(), "The tensor {} stopped being finite, {}", name, after_divergence);
+  }
+  PendingFile file(checkpoint_path_, Writers::one);
+  write_checkpoint({settings_, device_->tuning(), log_.text(), stage_, std::move(state)}, file);
+  file.overwrite();
+  last_saved_ = Clock::now();
+}
+
+void Run::finish(const std::function<void(PendingFile&)>& write_model) {
+  const UnsavedWork unsaved;
+  TensorFile model = [&] {
+    PendingFile draft(options_.out, Writers::one);
+    write_model(draft);
+    return read_safetensors(draft.temporary_path());
+  }();
+  model.metadata[settings_key] = to_text(settings_);
+  PendingFile file(options_.out, Writers::one);
+  write_safetensors(model, file);
+  log_.commit();
+  file.commit();
+  fs::remove(checkpoint_path_);
+  spdlog::info("Wrote {} and {}.", options_.out.string(), log_.path().string());
+}
+
+void Run::blaming_checkpoint(const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const Error& error) {
+    fail(
+        "{}: this checkpoint cannot be used: {}. Put a sound copy there, or delete it to start "
+        "afresh.",
+        checkpoint_path_.string(), error.what());
+  }
+}
+
+}  // namespace vqood

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+
+namespace vqood {
+
+/// While it lives, SIGINT and SIGTERM end the process at once, with a word on how to resume, unless
+/// there is UnsavedWork. So work that is simply done again, such as a survey, needs no polling.
+class StopSignals {
+ public:
+  /// `lock` is removed if the process ends so.
+  explicit StopSignals(std::filesystem::path lock);
+  StopSignals(const StopSignals&) = delete;
+  StopSignals& operator=(const StopSignals&) = delete;
+  ~StopSignals();
+
+ private:
+  std::filesystem::path lock_;
+};
+
+/// While it lives, a signal only asks for a stop. A SIGINT after that still ends the process.
+class UnsavedWork {
+ public:
+  UnsavedWork();
+  UnsavedWork(const UnsavedWork&) = delete;
+  UnsavedWork& operator=(const UnsavedWork&) = delete;
+  ~UnsavedWork();
+};
+
+/// Unwinds to the training loop, which saves the work.
+struct StopRequest {};
+
+/// Throws a StopRequest if a signal has asked for a stop.
+void heed_stop_request();
+
+}  // namespace vqood
