@@ -17,3 +17,9 @@ vqood_library(report
   PUBLIC vqood_data
   PRIVATE libdeflate::libdeflate_shared libjpeg-turbo::turbojpeg nlohmann_json::nlohmann_json)
 target_include_directories(vqood_report SYSTEM PRIVATE ${VQOOD_BOOST_HEADERS})
+
+if(VQOOD_TESTS)
+  vqood_program(test_report SOURCES report_test.cpp LIBRARIES vqood_report vqood_test_main)
+  set_target_properties(test_report PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME report COMMAND test_report)
+endif()

@@ -15,7 +15,7 @@ namespace vqood {
 
 namespace {
 
-constexpr int good_quality = 88;
+constexpr int good_quality = 85;
 constexpr int fair_quality = 70;
 constexpr int longest_side = 384;
 constexpr int thumbnail_side = 24;
@@ -144,7 +144,9 @@ std::string Pictures::images(int slice) const {
       add({channel.data(), scan_.extent, slice, outline_.crop});
     }
   }
-  return jpeg(tiles, width(), quality_);
+  const SliceContent& content = outline_.slices[slice];
+  const bool has_masks = content.gland + content.target + content.predicted > 0;
+  return jpeg(tiles, width(), has_masks ? quality_ : fair_quality);
 }
 
 /// A block takes its greatest value, so that a small lesion outlasts any shrinking.

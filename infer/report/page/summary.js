@@ -35,7 +35,7 @@ function showSummary() {
   for (const status of presentStatuses) {
     const number = withStatus(cases, status).length;
     const name = html("span", {}, STATUSES[status].name);
-    const share = html("span", { class: "quiet" }, percent(number / cases.length));
+    const share = html("span", { class: "quiet" }, `${((100 * number) / cases.length).toFixed(1)}%`);
     byId("shares").append(styled(html("i", { class: status }), { "flex-grow": number }));
     byId("tally").append(html("li", { class: status }, name, html("b", {}, count(number)), share));
   }
