@@ -8,9 +8,12 @@
 #include <numeric>
 
 #include "engine/autograd.hpp"
+#include "engine/ops/anomaly.hpp"
 #include "engine/ops/basic.hpp"
 #include "engine/ops/convolution.hpp"
+#include "engine/ops/dropout.hpp"
 #include "engine/ops/losses.hpp"
+#include "engine/ops/memory.hpp"
 #include "engine/ops/normalization.hpp"
 #include "engine/ops/quantization.hpp"
 #include "engine/program.hpp"
@@ -116,6 +119,8 @@ TEST_CASE("elementwise and reshaping ops") {
   check("max_pool", [](Operands& a) { return max_pool(a.variable(image)); });
   check("concat",
         [](Operands& a) { return concat(a.variable(image), a.variable(image.with_channels(5))); });
+  check("dropout",
+        [](Operands& a) { return dropout(a.variable(image), a.target({image.n}, 99), 1, 0.5F); });
   check("a tensor used three times", [](Operands& a) {
     const Tensor x = a.variable(image);
     return relu(x + 2 * x) + x;
@@ -154,6 +159,34 @@ TEST_CASE("the quantizer's losses, each on the side that has no stop-gradient") 
         [&](Operands& a) { return quantize(a.fixed(latents), a.variable(codebook)).separateness; });
   check("commitment",
         [&](Operands& a) { return quantize(a.variable(latents), a.fixed(codebook)).commitment; });
+  check("squared compactness", [&](Operands& a) {
+    return quantize(a.fixed(latents), a.variable(codebook), true).compactness;
+  });
+  check("squared commitment", [&](Operands& a) {
+    return quantize(a.variable(latents), a.fixed(codebook), true).commitment;
+  });
+}
+
+TEST_CASE("reading a memory") {
+  for (const auto result : {&Recollection::recalled, &Recollection::entropy}) {
+    check("read_memory", [&](Operands& a) {
+      return read_memory(a.variable({2, 1, 2, 3}), a.variable(codebook), 0.05F).*result;
+    });
+  }
+}
+
+TEST_CASE("anomaly scores") {
+  constexpr Shape map{2, 2, 3, 1};
+  constexpr Shape points = map.with_channels(3);
+  check("squared_length", [&](Operands& a) { return squared_length(a.variable(points)); });
+  check("squared_distances",
+        [&](Operands& a) { return squared_distances(a.variable(points), a.variable(codebook)); });
+  check("pseudo_huber", [&](Operands& a) {
+    return pseudo_huber(squared_distances(a.variable(points), a.fixed(codebook))).anomaly;
+  });
+  check("masked_mean", [&](Operands& a) { return masked_mean(a.variable(map), a.mask(map)); });
+  check("outlier_loss",
+        [&](Operands& a) { return outlier_loss(squared_length(a.variable(points)), a.mask(map)); });
 }
 
 TEST_CASE("the quantizer stops gradients, and passes one straight through") {

@@ -1,6 +1,7 @@
 vqood_library(kernel_cases
-  SOURCES cases.cpp codebook_cases.cpp convolution_cases.cpp elementwise_cases.cpp
-    feature_cases.cpp normalization_cases.cpp segmentation_cases.cpp trial.cpp window_cases.cpp
+  SOURCES cases.cpp codebook_cases.cpp convolution_cases.cpp dropout_cases.cpp
+    elementwise_cases.cpp feature_cases.cpp map_cases.cpp memory_cases.cpp
+    normalization_cases.cpp segmentation_cases.cpp trial.cpp window_cases.cpp
   PUBLIC doctest::doctest fmt::fmt)
 
 vqood_library(test_devices

@@ -18,6 +18,9 @@ void check_search(Device& device, DType real);
 void check_quantization(Device& device, DType real);
 void check_feature_distance(Device& device, DType real);
 void check_segmentation(Device& device, DType real);
+void check_dropout(Device& device, DType real);
+void check_memory(Device& device, DType real);
+void check_maps(Device& device, DType real);
 
 /// Every case, in each type that the device supports. Call these within a TEST_CASE.
 void check_all_kernels(Device& device);

@@ -167,6 +167,10 @@ struct Search : Points {
     return std::max(0.0, lengths[2 * latent] - lengths[2 * latent + 1] + 1);
   }
   /// What a latent gets of the gradient of its slice's mean.
+  /// The derivative of d1, or of its square, by d1.
+  [[nodiscard]] double slope(std::int64_t latent, bool squared) const {
+    return squared ? 2 * lengths[2 * latent] : 1;
+  }
   [[nodiscard]] double share(const Operand& dmean, std::int64_t latent) const {
     return dmean[latent / z.shape.slice_pixels()] / static_cast<double>(z.shape.slice_pixels());
   }
@@ -191,10 +195,11 @@ void check_quantize(Device& device, DType real, const Size& size) {
                        }));
 }
 
-/// Which of a call's two sources of gradient are present.
+/// Which of a call's two sources of gradient are present, and whether d1 is squared.
 struct Sources {
   bool first;
   bool second;
+  bool squared = false;
 };
 
 void check_quantize_grad(Device& device, DType real, const Size& size, Sources has) {
@@ -203,16 +208,16 @@ void check_quantize_grad(Device& device, DType real, const Size& size, Sources h
   const Operand dquantized = has.first ? trial.input(real, size.z) : Operand{};
   const Operand dcommitment = has.second ? trial.input(DType::f32, {size.z.n}) : Operand{};
   const View dz = trial.output(real, size.z);
-  trial.run(QuantizeGrad{search.call(), dquantized, dcommitment, dz});
+  trial.run(QuantizeGrad{search.call(), dquantized, dcommitment, dz, has.squared});
   const auto expected = [&](auto i) {
     const auto latent = i / size.z.c;
-    return dquantized[i] +
-           search.share(dcommitment, latent) * search.direction(latent, 0, i % size.z.c);
+    return dquantized[i] + search.share(dcommitment, latent) * search.slope(latent, has.squared) *
+                               search.direction(latent, 0, i % size.z.c);
   };
   trial.expect(dz, tabulate(size.z.size(), expected), 1e-6);
 }
 
-void check_losses(Device& device, const Shape& latents) {
+void check_losses(Device& device, const Shape& latents, bool squared) {
   Trial trial(device, "CodeLosses " + to_text(latents));
   const Shape pairs = latents.with_channels(2);
   const auto per_slice = static_cast<double>(latents.slice_pixels());
@@ -221,12 +226,12 @@ void check_losses(Device& device, const Shape& latents) {
   const Operand distances = trial.input(DType::f32, pairs, values);
   const View compactness = trial.output(DType::f32, {latents.n});
   const View separateness = trial.output(DType::f32, {latents.n});
-  trial.run(CodeLosses{distances, compactness, separateness});
+  trial.run(CodeLosses{distances, compactness, separateness, squared});
   Values nearest(latents.n);
   Values hinges(latents.n);
   for (std::int64_t latent = 0; latent < latents.pixels(); ++latent) {
     const std::int64_t slice = latent / latents.slice_pixels();
-    nearest[slice] += distances[2 * latent] / per_slice;
+    nearest[slice] += std::pow(distances[2 * latent], squared ? 2 : 1) / per_slice;
     hinges[slice] +=
         std::max(distances[2 * latent] - distances[2 * latent + 1] + 1, 0.0) / per_slice;
   }
@@ -240,11 +245,12 @@ void check_losses_grad(Device& device, DType real, const Size& size, Sources has
   const Operand dcompactness = has.first ? trial.input(DType::f32, {size.z.n}) : Operand{};
   const Operand dseparateness = has.second ? trial.input(DType::f32, {size.z.n}) : Operand{};
   const View dcodebook = trial.output(DType::f32, size.codebook());
-  trial.run(CodeLossesGrad{search.call(), dcompactness, dseparateness, dcodebook});
+  trial.run(CodeLossesGrad{search.call(), dcompactness, dseparateness, dcodebook, has.squared});
   Values expected(size.codebook().size());
   for (std::int64_t latent = 0; latent < size.z.pixels(); ++latent) {
     const double dhinge = search.hinge(latent) > 0 ? search.share(dseparateness, latent) : 0;
-    const std::array dlength{search.share(dcompactness, latent) + dhinge, -dhinge};
+    const std::array dlength{
+        search.share(dcompactness, latent) * search.slope(latent, has.squared) + dhinge, -dhinge};
     for (const int rank : {0, 1}) {
       for (int c = 0; c < size.z.c; ++c) {
         expected[search.code(latent, rank) * size.z.c + c] -=
@@ -268,13 +274,16 @@ void check_search(Device& device, DType real) {
 void check_quantization(Device& device, DType real) {
   for (const Size& size : sizes) {
     check_quantize(device, real, size);
-    for (const Sources has : {Sources{true, true}, Sources{true, false}, Sources{false, true}}) {
+    for (const Sources has : {Sources{true, true}, Sources{true, false}, Sources{false, true},
+                              Sources{true, true, true}}) {
       check_quantize_grad(device, real, size, has);
       check_losses_grad(device, real, size, has);
     }
   }
   if (real != DType::f32) return;
-  for (const Shape& latents : activation_shapes) check_losses(device, latents);
+  for (const Shape& latents : activation_shapes) {
+    for (const bool squared : {false, true}) check_losses(device, latents, squared);
+  }
 }
 
 }  // namespace vqood::testing

@@ -27,17 +27,9 @@ Values gradient(Values point, const std::function<double(const Values&)>& functi
   });
 }
 
-/// Each class's probability.
-Values probabilities(const Values& logits) {
-  if (logits.size() == 1) return {1 / (1 + std::exp(logits[0])), 1 / (1 + std::exp(-logits[0]))};
-  double total = 0;
-  for (const double logit : logits) total += std::exp(logit);
-  return tabulate(std::ssize(logits), [&](auto i) { return std::exp(logits[i]) / total; });
-}
-
 /// What a pixel adds to its slice's sums: 1, its cross-entropy, then each class's overlap and mass.
 Values pixel_terms(const Values& logits, double truth) {
-  const Values p = probabilities(logits);
+  const Values p = class_probabilities(logits);
   if (truth < 0) return Values(2 * p.size());
   Values terms{1, -std::log(p[static_cast<int>(truth)])};
   for (int label = 1; label < std::ssize(p); ++label) {
@@ -48,16 +40,12 @@ Values pixel_terms(const Values& logits, double truth) {
 }
 
 /// With 1 added above and below each Dice.
-double loss_of(const Values& sums, int per_slice) {
+double loss_of(const Values& sums, int per_slice, double dice_weight) {
   Values pooled(per_slice);
   for (std::size_t i = 0; i < sums.size(); ++i) pooled[i % per_slice] += sums[i];
   double dice = 0;
   for (int i = 2; i < per_slice; i += 2) dice += (2 * pooled[i] + 1) / (pooled[i + 1] + 1);
-  return pooled[1] / pooled[0] + 1 - dice / (0.5 * per_slice - 1);
-}
-
-Values pixel_of(const Operand& logits, std::int64_t pixel) {
-  return tabulate(logits.shape.c, [&](auto c) { return logits[pixel * logits.shape.c + c]; });
+  return pooled[1] / pooled[0] + dice_weight * (1 - dice / (0.5 * per_slice - 1));
 }
 
 /// Some are too large for exp() in f32, and some tie.
@@ -127,22 +115,23 @@ Operand any_sums(Trial& trial, const Shape& logits) {
   return trial.input(DType::f32, pixels.sums_shape, pixels.sums());
 }
 
-void check_loss(Device& device, const Shape& shape) {
+void check_loss(Device& device, const Shape& shape, float dice_weight) {
   Trial trial(device, "SegmentationLoss " + to_text(shape));
   const Operand sums = any_sums(trial, shape);
   const View loss = trial.output(DType::f32, {});
-  trial.run(SegmentationLoss{sums, loss});
-  trial.expect(loss, {loss_of(sums.values, sums.shape.c)});
+  trial.run(SegmentationLoss{sums, loss, dice_weight});
+  trial.expect(loss, {loss_of(sums.values, sums.shape.c, dice_weight)});
 }
 
-void check_loss_grad(Device& device, const Shape& shape) {
+void check_loss_grad(Device& device, const Shape& shape, float dice_weight) {
   Trial trial(device, "SegmentationLossGrad " + to_text(shape));
   const Operand sums = any_sums(trial, shape);
   const Operand dloss = trial.input(DType::f32, {});
   const View dsums = trial.output(DType::f32, sums.shape);
-  trial.run(SegmentationLossGrad{sums, dloss, dsums});
-  Values expected = gradient(
-      sums.values, [&](const Values& point) { return dloss[0] * loss_of(point, sums.shape.c); });
+  trial.run(SegmentationLossGrad{sums, dloss, dsums, dice_weight});
+  Values expected = gradient(sums.values, [&](const Values& point) {
+    return dloss[0] * loss_of(point, sums.shape.c, dice_weight);
+  });
   // The count of pixels is a constant.
   for (std::size_t i = 0; i < expected.size(); i += sums.shape.c) expected[i] = 0;
   trial.expect(dsums, expected, 1e-9);
@@ -159,11 +148,11 @@ void check_predict(Device& device, DType real, const Shape& shape) {
   const View foreground = trial.output(DType::f32, map);
   trial.run(Predict{logits, frame, heatmap, classes, foreground});
   const auto heat = [&](auto pixel) {
-    const Values p = probabilities(pixel_of(logits, pixel));
+    const Values p = class_probabilities(pixel_of(logits, pixel));
     return frame[pixel] * std::accumulate(p.begin() + 1, p.end(), 0.0);
   };
   const auto likeliest = [&](auto pixel) {
-    const Values p = probabilities(pixel_of(logits, pixel));
+    const Values p = class_probabilities(pixel_of(logits, pixel));
     return frame[pixel] * static_cast<double>(std::ranges::max_element(p) - p.begin());
   };
   trial.expect(heatmap, tabulate(map.size(), heat), 1e-9);
@@ -179,8 +168,10 @@ void check_segmentation(Device& device, DType real) {
     check_sums_grad(device, real, shape);
     check_predict(device, real, shape);
     if (real != DType::f32) continue;
-    check_loss(device, shape);
-    check_loss_grad(device, shape);
+    for (const float dice_weight : {1.0F, 0.0F}) {
+      check_loss(device, shape, dice_weight);
+      check_loss_grad(device, shape, dice_weight);
+    }
   }
 }
 

@@ -43,6 +43,17 @@ std::string to_text(const Shape& shape) {
   return fmt::format("{}x{}x{}x{}", shape.n, shape.h, shape.w, shape.c);
 }
 
+Values pixel_of(const Operand& operand, std::int64_t pixel) {
+  return tabulate(operand.shape.c, [&](auto c) { return operand[pixel * operand.shape.c + c]; });
+}
+
+Values class_probabilities(const Values& logits) {
+  if (logits.size() == 1) return {1 / (1 + std::exp(logits[0])), 1 / (1 + std::exp(-logits[0]))};
+  double total = 0;
+  for (const double logit : logits) total += std::exp(logit);
+  return tabulate(std::ssize(logits), [&](auto i) { return std::exp(logits[i]) / total; });
+}
+
 std::string EpilogueForm::text() const {
   return fmt::format("addend={} relu={}", addend, relu);
 }

@@ -30,6 +30,11 @@ struct Operand : View {
   double operator[](std::int64_t i) const { return data ? values[i] : 0; }
 };
 
+/// The channels of one pixel.
+Values pixel_of(const Operand& operand, std::int64_t pixel);
+/// A softmax, or both classes' probabilities for a single logit.
+Values class_probabilities(const Values& logits);
+
 /// One call on one device. It holds the call to the rules that all calls share.
 class Trial {
  public:
