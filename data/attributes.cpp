@@ -1,9 +1,13 @@
 #include "data/attributes.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
+
+#include "data/limits.hpp"
 
 namespace vqood {
 
@@ -53,6 +57,53 @@ std::array<double, 3> spacing_of(const HighFive::Attribute& attribute, const std
   return *spacing;
 }
 
+template <std::size_t Count>
+std::array<double, Count> grid_part(const HighFive::Group& group, const std::string& name,
+                                    const std::string& where) {
+  const auto numbers =
+      group.hasAttribute(name) ? numbers_of<Count>(group.getAttribute(name)) : std::nullopt;
+  require(numbers && std::ranges::all_of(*numbers, [](double x) { return std::isfinite(x); }),
+          "{}: the attribute '{}' is not {} numbers. Prepare the case again.", where, name, Count);
+  return *numbers;
+}
+
+Grid read_grid(const HighFive::Group& group, const std::string& name, const std::string& where) {
+  const auto size = grid_part<3>(group, name + "_size", where);
+  const auto [width, height, slices] = size;
+  require(std::ranges::min(size) >= 1 && width * height * slices <= limits::scan_voxels,
+          "{}: the attribute '{}_size' is no size of a scan. Prepare the case again.", where, name);
+  return {.extent = {static_cast<int>(slices), static_cast<int>(height), static_cast<int>(width)},
+          .origin = grid_part<3>(group, name + "_origin", where),
+          .spacing = grid_part<3>(group, name + "_spacing", where),
+          .direction = grid_part<9>(group, name + "_direction", where)};
+}
+
+void write_grid(HighFive::Group& group, const std::string& name, const Grid& grid) {
+  const auto [slices, height, width] = grid.extent;
+  group.createAttribute(name + "_size", std::array{width, height, slices});
+  group.createAttribute(name + "_origin", grid.origin);
+  group.createAttribute(name + "_spacing", grid.spacing);
+  group.createAttribute(name + "_direction", grid.direction);
+}
+
+void write_text(HighFive::Group& group, const char* name, const std::string& text) {
+  if (!text.empty()) group.createAttribute(name, text);
+}
+
+void write_provenance(HighFive::Group& group, const Provenance& provenance) {
+  write_grid(group, "grid", provenance.grid);
+  write_grid(group, "t2w_grid", provenance.t2w_grid);
+  write_text(group, "fingerprint", provenance.fingerprint);
+  write_text(group, "series", provenance.series);
+  write_text(group, "notes", fmt::to_string(fmt::join(provenance.notes, " ")));
+  if (!provenance.b_values.empty()) group.createAttribute("b_values", provenance.b_values);
+  if (provenance.registration.empty()) return;
+  write_text(group, "registration", provenance.registration);
+  group.createAttribute("registration_mm", provenance.registration_mm);
+  group.createAttribute("registration_degrees", provenance.registration_degrees);
+  group.createAttribute("registration_matrix", provenance.registration_matrix);
+}
+
 }  // namespace
 
 void read_attributes(const HighFive::Group& group, const std::string& where, CaseInfo& info) {
@@ -68,6 +119,22 @@ void read_attributes(const HighFive::Group& group, const std::string& where, Cas
   require(info.dwi_recipe == "b2000" || info.dwi_recipe == "high-b",
           "{}: the attribute 'dwi_recipe' is '{}'. Store 'b2000' or 'high-b'.", where,
           info.dwi_recipe);
+  read("gland_doubt", info.gland_doubt, text_of);
+  if (!group.hasAttribute("t2w_grid_size")) return;
+  info.provenance = {read_grid(group, "grid", where), read_grid(group, "t2w_grid", where)};
+  read("fingerprint", info.provenance->fingerprint, text_of);
+  read("registration", info.provenance->registration, text_of);
+}
+
+void write_attributes(HighFive::Group& group, const CaseInfo& info) {
+  write_text(group, "collection", info.collection);
+  write_text(group, "patient", info.patient);
+  write_text(group, "split", info.split);
+  write_text(group, "dwi_recipe", info.dwi_recipe);
+  write_text(group, "gland_doubt", info.gland_doubt);
+  if (info.label) group.createAttribute("label", *info.label);
+  if (info.spacing) group.createAttribute("spacing", *info.spacing);
+  if (info.provenance) write_provenance(group, *info.provenance);
 }
 
 }  // namespace vqood

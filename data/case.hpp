@@ -5,6 +5,7 @@
 
 #include "data/batch.hpp"
 #include "data/cohort.hpp"
+#include "data/packed_case.hpp"
 #include "data/task.hpp"
 
 namespace vqood {
@@ -23,5 +24,9 @@ struct Case {
 /// Fails, naming the file, the case, the dataset and the cure, where the case does not fit the task
 /// or cannot be judged: among others, where the lesion task's gland is empty in every slice.
 Case read_case(const Cohort& cohort, const std::string& id, const Task& task);
+
+/// What read_case would give if the record were written to a cohort file. The record must have the
+/// datasets that the task reads.
+Case make_case(const CaseRecord& record, const Task& task);
 
 }  // namespace vqood

@@ -101,12 +101,35 @@ Value commonest(const std::map<Value, int>& counts) {
 void choose_acquisition(const std::vector<CaseInfo>& cases, Task& task) {
   std::map<std::string, int> recipes;
   std::map<std::array<double, 2>, int> spacings;
+  std::map<double, int> slice_spacings;
+  std::map<bool, int> registrations;
   for (const CaseInfo& info : cases) {
     ++recipes[info.dwi_recipe];
-    if (info.spacing) ++spacings[{(*info.spacing)[1], (*info.spacing)[2]}];
+    ++registrations[!info.provenance || info.provenance->registration != registration_off];
+    if (!info.spacing) continue;
+    ++spacings[{(*info.spacing)[1], (*info.spacing)[2]}];
+    ++slice_spacings[info.spacing->front()];
   }
   if (std::ranges::count(task.channels, "dwi") > 0) task.dwi_recipe = commonest(recipes);
-  if (!spacings.empty()) task.in_plane_spacing = commonest(spacings);
+  task.registration = commonest(registrations);
+  if (spacings.empty()) return;
+  task.in_plane_spacing = commonest(spacings);
+  task.slice_spacing = commonest(slice_spacings);
+}
+
+std::optional<Extent> usual_extent(const Cohort& cohort, const std::string& channel) {
+  std::map<std::array<int, 3>, int> shapes;
+  for (const std::string& id : cohort.case_ids()) {
+    try {
+      const auto [slices, height, width] = Extent(cohort.open(id, channel).extent());
+      ++shapes[{slices, height, width}];
+    } catch (const Error&) {
+      continue;  // The survey names such a case, among all the others that are faulty.
+    }
+  }
+  if (shapes.empty()) return std::nullopt;
+  const auto [slices, height, width] = commonest(shapes);
+  return Extent{slices, height, width};
 }
 
 }  // namespace
@@ -121,6 +144,7 @@ Task choose_task(const Cohort& cohort, const TaskRequest& request) {
   choose_target(cohort, datasets, request, task);
   if (!is_binary_mask(task.target)) task.classes = count_classes(cohort, cases, task.target);
   choose_acquisition(cases, task);
+  task.extent = usual_extent(cohort, task.channels.front());
   return task;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "data/extent.hpp"
+#include "data/provenance.hpp"
 #include "data/volume.hpp"
 
 namespace vqood {
@@ -22,6 +23,9 @@ struct CaseInfo {
   std::optional<int> label;                      ///< The attribute, where there is one.
   std::optional<std::array<double, 3>> spacing;  ///< Millimetres, in the order of the axes.
   std::vector<std::string> datasets;
+  /// Why the gland's mask may be wrong, in a sentence. Such a case is never trusted.
+  std::string gland_doubt;
+  std::optional<Provenance> provenance;
 
   [[nodiscard]] bool has(const std::string& dataset) const;
 };

@@ -2,34 +2,26 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <memory>
-#include <string>
-#include <vector>
 
-#include "data/cohort.hpp"
-#include "data/extent.hpp"
+#include "data/packed_case.hpp"
 
 namespace vqood {
-
-/// A case as a cohort file holds it: every array is [slices, height, width].
-struct CaseRecord {
-  CaseInfo info;  ///< Its list of datasets is not used.
-  Extent extent;
-  std::map<std::string, std::vector<float>> images;
-  std::map<std::string, std::vector<std::uint8_t>> masks;
-};
 
 /// Writes a cohort file a case at a time: images as float16, one compressed chunk for each slice.
 /// Without commit() the destination stays as it was.
 class CohortWriter {
  public:
-  explicit CohortWriter(const std::filesystem::path& path);
+  /// `add` is for the holder of a LockFile. It starts from a copy of the file, if there is one.
+  enum class Mode : std::uint8_t { create, add };
+
+  explicit CohortWriter(const std::filesystem::path& path, Mode mode = Mode::create);
   CohortWriter(const CohortWriter&) = delete;
   CohortWriter& operator=(const CohortWriter&) = delete;
   ~CohortWriter();
 
-  void add(const CaseRecord& record);
+  void add(const PackedCase& packed);
+  void add(const CaseRecord& record) { add(PackedCase(record)); }
   void commit();
 
  private:

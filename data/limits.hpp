@@ -11,6 +11,8 @@ inline constexpr int classes = 256;
 inline constexpr std::size_t slices = 2048;
 inline constexpr std::size_t image_side = 2048;
 inline constexpr std::size_t case_voxels = std::size_t{1} << 26;
+/// Of the scan that a case was made from, on whose grid its maps are written.
+inline constexpr std::size_t scan_voxels = std::size_t{1} << 28;
 
 /// Images are normalised to about 0-1. The margin lets noise, ringing and bias fields be scored.
 inline constexpr float lowest_intensity = -2;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <iterator>
+#include <utility>
 
 #include "support/error.hpp"
 
@@ -11,8 +13,8 @@ namespace vqood {
 namespace {
 
 constexpr float adc_at_one = 3000e-6F;
-constexpr float computed_b = 2000;
-constexpr float least_signal = 1e-9F;  // Keeps logarithms and quotients finite.
+constexpr float least_gland_adc = 400e-6F;  // Below that of any tumour that could fill a gland.
+constexpr float least_signal = 1e-9F;       // Keeps logarithms and quotients finite.
 
 /// Interpolates between neighbouring ranks, and reorders `values`.
 float quantile(std::vector<float>& values, double share) {
@@ -29,33 +31,73 @@ void rescale(std::vector<float>& values, float at_zero, float at_one) {
   for (float& value : values) value = std::clamp((value - at_zero) / range, 0.0F, 1.0F);
 }
 
+/// Of `value` at each index of the gland.
+float median_in(std::span<const std::uint8_t> gland, const auto& value) {
+  std::vector<float> values;
+  for (std::size_t i = 0; i < gland.size(); ++i) {
+    if (gland[i] != 0) values.push_back(value(i));
+  }
+  const float median = values.empty() ? 0 : quantile(values, 0.5);
+  require(median > 0,
+          "the diffusion images have no signal in most of the gland, so they cannot be normalised. "
+          "Check that they and the gland's mask belong to this study.");
+  return median;
+}
+
 }  // namespace
 
 std::vector<float> normalise_t2w(std::span<const float> signal) {
-  std::vector<float> values(signal.begin(), signal.end());
+  std::vector<float> values;
+  values.reserve(signal.size());
+  std::ranges::copy_if(signal, std::back_inserter(values), [](float v) { return !std::isnan(v); });
+  require(!values.empty(), "no voxel of the case lies inside the T2 image. Use a finer grid.");
   const float low = quantile(values, 0.0005);
   const float high = quantile(values, 0.9995);
-  std::ranges::copy(signal, values.begin());
+  values.resize(signal.size());
+  std::ranges::transform(signal, values.begin(), [&](float v) { return std::isnan(v) ? low : v; });
   rescale(values, low, high);
   return values;
 }
 
 DiffusionChannels derive_diffusion(const DiffusionImage& low, const DiffusionImage& high,
-                                   std::span<const std::uint8_t> gland) {
-  DiffusionChannels channels{std::vector<float>(gland.size()), std::vector<float>(gland.size())};
-  std::vector<float> gland_at_b0;
+                                   std::span<const std::uint8_t> gland, DwiRecipe recipe) {
+  const float computed_b = recipe == DwiRecipe::b2000 ? 2000 : 1400;
+  std::vector<float> adc(gland.size());
+  std::vector<float> dwi(gland.size());
+#pragma omp parallel for schedule(static, 4096)
   for (std::size_t i = 0; i < gland.size(); ++i) {
-    const float ratio =
-        std::max(low.signal[i], least_signal) / std::max(high.signal[i], least_signal);
-    const float adc = std::max(std::log(ratio) / (high.b - low.b), 0.0F);
-    channels.adc[i] = adc;
-    channels.dwi[i] = low.signal[i] * std::exp((low.b - computed_b) * adc);
-    if (gland[i] != 0) gland_at_b0.push_back(low.signal[i] * std::exp(low.b * adc));
+    if (low.signal[i] <= least_signal) continue;
+    const float ratio = low.signal[i] / std::max(high.signal[i], least_signal);
+    adc[i] = std::max(std::log(ratio) / (high.b - low.b), 0.0F);
+    dwi[i] = low.signal[i] * std::exp((low.b - computed_b) * adc[i]);
   }
-  require(!gland_at_b0.empty(), "The gland is empty, so the diffusion image cannot be normalised.");
-  rescale(channels.adc, 0, adc_at_one);
-  rescale(channels.dwi, 0, quantile(gland_at_b0, 0.5) / 2);
-  return channels;
+  if (recipe == DwiRecipe::b2000) {
+    const auto at_b0 = [&](std::size_t i) { return low.signal[i] * std::exp(low.b * adc[i]); };
+    rescale(dwi, 0, median_in(gland, at_b0) / 2);
+  } else {
+    dwi = normalise_high_b(std::move(dwi), gland);
+  }
+  rescale(adc, 0, adc_at_one);
+  return {std::move(adc), std::move(dwi)};
+}
+
+std::vector<float> normalise_adc(std::vector<float> map, std::span<const std::uint8_t> gland) {
+  const float median = median_in(gland, [&](std::size_t i) { return map[i]; });
+  for (const float unit : {1e-6F, 1e-3F, 1.0F}) {
+    if (median * unit < least_gland_adc || median * unit > adc_at_one) continue;
+    rescale(map, 0, adc_at_one / unit);
+    return map;
+  }
+  fail(
+      "the ADC map's median in the gland is {:g}, which fits no tissue in mm2/s, nor in 1e-3 or "
+      "1e-6 of that. Check that it is an ADC map, and that its scale was kept on export.",
+      median);
+}
+
+std::vector<float> normalise_high_b(std::vector<float> signal,
+                                    std::span<const std::uint8_t> gland) {
+  rescale(signal, 0, 4 * median_in(gland, [&](std::size_t i) { return signal[i]; }));
+  return signal;
 }
 
 }  // namespace vqood

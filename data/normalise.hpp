@@ -8,7 +8,8 @@ namespace vqood {
 
 // From scanner signals, all on one grid, to a cohort's channels in 0-1.
 
-/// Takes the 0.05th and 99.95th percentiles to 0 and 1.
+/// Takes the 0.05th and 99.95th percentiles to 0 and 1. NaN stands for a voxel outside the scan,
+/// which does not count and becomes 0.
 std::vector<float> normalise_t2w(std::span<const float> signal);
 
 struct DiffusionImage {
@@ -18,11 +19,23 @@ struct DiffusionImage {
 
 struct DiffusionChannels {
   std::vector<float> adc;  ///< In 1e-6 mm2/s, over 3000.
-  std::vector<float> dwi;  ///< At b = 2000, over half the gland's median at b = 0.
+  std::vector<float> dwi;
 };
 
-/// Fits one exponential through two images. The gland must not be empty.
+enum class DwiRecipe : std::uint8_t {
+  b2000,   ///< At b = 2000, over half the gland's median at b = 0.
+  high_b,  ///< At b = 1400 or the scanner's own high b, over 4 times its median in the gland.
+};
+
+/// Fits one exponential through two images. Here and below, the gland must have a signal.
 DiffusionChannels derive_diffusion(const DiffusionImage& low, const DiffusionImage& high,
-                                   std::span<const std::uint8_t> gland);
+                                   std::span<const std::uint8_t> gland,
+                                   DwiRecipe recipe = DwiRecipe::b2000);
+
+/// A scanner's map may be in mm2/s, or in 1e-3 or 1e-6 of that: the unit is the one in which the
+/// gland's median is that of living tissue.
+std::vector<float> normalise_adc(std::vector<float> map, std::span<const std::uint8_t> gland);
+
+std::vector<float> normalise_high_b(std::vector<float> signal, std::span<const std::uint8_t> gland);
 
 }  // namespace vqood

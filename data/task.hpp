@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "data/extent.hpp"
+
 namespace vqood {
 
 enum class TaskKind : std::uint8_t { lesion, segmentation };
@@ -18,6 +20,11 @@ struct Task {
   int classes = 2;                                        ///< The background counts.
   std::string dwi_recipe;                                 ///< Empty without a `dwi` channel.
   std::optional<std::array<double, 2>> in_plane_spacing;  ///< Where the training cases stated it.
+
+  // What else it takes to prepare a study like the training cases. Other cases need not match it.
+  std::optional<double> slice_spacing;
+  std::optional<Extent> extent;
+  bool registration = true;
 
   /// The lesion task appends the gland mask to the channels.
   [[nodiscard]] int input_channels() const {

@@ -1,1 +1,9 @@
 vqood_program(vqood-phantom SOURCES phantom_main.cpp LIBRARIES vqood_data vqood_program)
+
+vqood_library(tools
+  SOURCES model_segmenter.cpp prep/case_names.cpp prep/choose_preparation.cpp prep/prep.cpp
+    study_options.cpp
+  PUBLIC vqood_imaging vqood_infer vqood_program
+  PRIVATE OpenMP::OpenMP_CXX)
+
+vqood_program(vqood-prep SOURCES prep_main.cpp LIBRARIES vqood_tools)

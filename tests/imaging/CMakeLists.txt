@@ -1,0 +1,1 @@
+vqood_test(imaging SOURCES imaging_test.cpp LIBRARIES vqood_imaging)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "data/packed_case.hpp"
+#include "imaging/find_gland.hpp"
+#include "imaging/preparation.hpp"
+#include "imaging/studies/study.hpp"
+
+namespace vqood {
+
+/// Reads a study and makes a case of it. The segmenter serves only if the study has no gland mask.
+/// Fails, naming the case and the cause. Any number of threads may call it, if the segmenter
+/// allows.
+CaseRecord prepare_case(const Study& study, const Preparation& preparation,
+                        const std::optional<Segmenter>& segmenter);
+
+}  // namespace vqood

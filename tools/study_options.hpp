@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "imaging/studies/study.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace vqood {
+
+/// What the user says about studies, to vqood-prep and vqood-infer alike.
+struct StudyOptions {
+  std::filesystem::path gland;
+  std::filesystem::path lesion;
+  std::filesystem::path labels;
+  std::filesystem::path segmenter;
+  SeriesRequest series;
+
+  void add_to(CLI::App& app);
+};
+
+/// The studies in the inputs, with their masks and labels.
+std::vector<Study> gather_studies(const std::vector<std::filesystem::path>& inputs,
+                                  const StudyOptions& options);
+
+}  // namespace vqood
