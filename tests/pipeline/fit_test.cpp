@@ -63,7 +63,7 @@ struct ThreeStages {
   ~ThreeStages() { fs::remove_all(folder); }
 
   /// Gives the weights, and then the log's columns but for the seconds.
-  std::string train(const std::string& name, const Hook& hook = [](Parameters&) {}) {
+  std::string train(const std::string& name, const Hook& hook = [](Parameters&) {}) const {
     Run run({folder / name, true, 0}, *device);
     Loader loader(cohort, choose_task(cohort, {}), 16, 16, 1);
     std::string outcome;
