@@ -3,11 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <string_view>
 
 #include "evaluation/sample.hpp"
 #include "support/error.hpp"
+#include "support/table.hpp"
 
 namespace vqood::evaluation {
 
@@ -20,6 +22,12 @@ void require_collections(const Method& method, const std::vector<std::string>& i
   for (const Case& item : method.cases) known.insert(item.collection);
   require(known.size() <= max_collections, "The scores have {} collections; the limit is {}.",
           known.size(), max_collections);
+  std::map<std::string, std::string_view> spellings;
+  for (const std::string_view name : known) {
+    const auto [earlier, is_new] = spellings.emplace(Table::lower_case(name), name);
+    require(is_new, "The collections {} and {} differ only in letter case. Spell them alike.",
+            earlier->second, name);
+  }
   for (const std::string& name : in_distribution) {
     require(known.contains(name), "No collection is called \"{}\". The scores have: {}.", name,
             fmt::join(known, ", "));

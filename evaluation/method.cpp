@@ -1,7 +1,6 @@
 #include "evaluation/method.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <string_view>
 
@@ -23,14 +22,11 @@ std::string_view read_id(const Table& table, std::size_t row) {
 }
 
 Verdict read_verdict(const Table& table, std::size_t row) {
-  const std::string_view cell = table.text(row, "verdict");
-  const auto is = [&](std::string_view word) {
-    return std::ranges::equal(cell, word, {}, [](unsigned char c) { return std::tolower(c); });
-  };
-  if (is("")) return Verdict::none;
-  if (is("in-distribution")) return Verdict::trusted;
-  if (is("out-of-distribution")) return Verdict::flagged;
-  if (is("error")) return Verdict::error;
+  const std::string cell = Table::lower_case(table.text(row, "verdict"));
+  if (cell.empty()) return Verdict::none;
+  if (cell == "in-distribution") return Verdict::trusted;
+  if (cell == "out-of-distribution") return Verdict::flagged;
+  if (cell == "error") return Verdict::error;
   fail("{}: verdict is \"{:.60}\". It must be in-distribution, out-of-distribution or error.",
        table.place(row), cell);
 }

@@ -43,8 +43,10 @@ Band band(const Rejections& steps, Estimate Rejection::* figure) {
     const auto& [value, interval] = step.*figure;
     if (!value) break;
     const double x = step.percent;
-    const auto [low, high] = interval.value_or(Interval{*value, *value});
     result.middle.push_back({x, *value});
+    // A band that closed for want of an interval would claim certainty, as only 0% can.
+    if (!interval && step.percent > 0) continue;
+    const auto [low, high] = interval.value_or(Interval{*value, *value});
     result.outline.insert(result.outline.begin(), {x, low});
     result.outline.push_back({x, high});
   }
@@ -141,10 +143,13 @@ std::string rejection_plot(const Evaluation& evaluation) {
   for (const Figures& method : methods) {
     ranked.push_back(band(method.rejections, &Rejection::auc));
     random.push_back(band(method.rejections, &Rejection::random));
-    range.take(shaded ? ranked.back().outline : ranked.back().middle);
-    range.take(shaded ? random.back().outline : random.back().middle);
+    range.take(ranked.back().middle);
   }
   if (range.empty()) return Chart::svg({}, "No rejection curve: it needs labels of both classes.");
+  if (shaded) {
+    range.take(ranked.front().outline);
+    range.take(random.front().outline);
+  }
 
   Axis percent{.label = "Cases rejected, highest scores first", .high = 90};
   for (const Rejection& step : methods.front().rejections) {

@@ -65,7 +65,7 @@ std::string collections_table(const Evaluation& evaluation) {
                       with_interval(c.dice, c.dice.value.has_value())});
     }
   }
-  return layout("Collections",
+  return layout("Collections (flagged and trusted are shares of the verdicts)",
                 {"collection", "method", "cases", "errors", "score (quartiles)", "flagged",
                  "trusted", "mean Dice"},
                 rows);

@@ -21,20 +21,14 @@ namespace {
 
 constexpr std::size_t max_title_rows = 100;
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
 std::string header_key(std::string_view header) {
-  std::string key = lower_case(header);
+  std::string key = Table::lower_case(header);
   std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-'; });
   return key;
 }
 
 bool is_among(std::string_view cell, std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, lower_case(cell)) > 0;
+  return std::ranges::count(words, Table::lower_case(cell)) > 0;
 }
 
 bool is_missing(std::string_view cell) {
@@ -125,6 +119,12 @@ void require_sound(const CsvRow& row, const CsvRow& header, std::string_view sou
 }
 
 }  // namespace
+
+std::string Table::lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
 
 Table Table::read(const std::filesystem::path& path, std::string_view what,
                   const std::vector<Column>& columns) {

@@ -46,6 +46,9 @@ class Table {
   /// "labels.csv, line 7": the start of a message about a row.
   [[nodiscard]] std::string place(std::size_t row) const;
 
+  /// For cells in which letter case does not matter. It changes ASCII letters alone.
+  static std::string lower_case(std::string_view text);
+
  private:
   struct Cells {
     std::string name;

@@ -1,4 +1,4 @@
-"""vqood-eval against scikit-learn and SciPy, and the CSV reader through it."""
+"""vqood-eval against scikit-learn and SciPy."""
 
 import json
 from xml.etree import ElementTree
@@ -9,29 +9,9 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from score_files import HOME, make_scores, write
+
 PLOTS = ("rejection.svg", "distributions.svg", "roc.svg", "risk-coverage.svg")
-HOME = ("--in-distribution", "home")
-
-
-def make_scores(count=203, seed=0):
-    """The stranger a case, the worse its prediction and its Dice."""
-    rng = np.random.default_rng(seed)
-    collection = rng.choice(["home", "coil", "blur"], count, p=[0.6, 0.2, 0.2])
-    score = rng.normal(size=count) + 2 * (collection == "coil") + (collection == "blur")
-    label = rng.integers(2, size=count)
-    logit = 2 * label - 1 + rng.normal(size=count) * np.exp(score / 2)
-    return pd.DataFrame(
-        {
-            "case": [f"case-{i}" for i in range(count)],
-            "collection": collection,
-            "label": label,
-            "prediction": stats.logistic.cdf(logit).round(2),
-            "dice": stats.logistic.cdf(2 - score + rng.normal(size=count)).round(2),
-            "perceptual": np.exp(score + rng.normal(size=count)).round(6),
-            "ood_score": score.round(6),
-            "verdict": np.where(score > 1.6, "out-of-distribution", "in-distribution"),
-        }
-    )
 
 
 @pytest.fixture
@@ -41,15 +21,7 @@ def scores():
 
 @pytest.fixture
 def save(tmp_path):
-    def save_file(content, name="scores.csv"):
-        if isinstance(content, pd.DataFrame):
-            content = content.to_csv(index=False)
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save_file
+    return lambda content, name="scores.csv": write(tmp_path / name, content)
 
 
 @pytest.fixture
@@ -240,9 +212,11 @@ def test_doubtful_predictions_are_refused(run, save, rows, message):
     assert message in run("vqood-eval", ours, "--predictions", theirs, status=1).stderr
 
 
-def test_an_unknown_collection_is_refused(run, save, scores):
+def test_an_unknown_or_misspelt_collection_is_refused(run, save, scores):
     message = run("vqood-eval", save(scores), "--in-distribution", "hom", status=1).stderr
     assert "blur, coil, home" in message
+    scores.loc[0, "collection"] = "Home"
+    assert "Home and home differ" in run("vqood-eval", save(scores), *HOME, status=1).stderr
 
 
 def test_names_stay_text(evaluate, save, tmp_path):
@@ -250,66 +224,3 @@ def test_names_stay_text(evaluate, save, tmp_path):
     assert result["first"]["collections"][0]["name"] == '=<b>&"é\x1b\n,'
     assert "\x1b" not in result["text"]
     assert '=<b>&"é' in "".join(ElementTree.parse(tmp_path / "out" / PLOTS[1]).getroot().itertext())
-
-
-def plain(frame, **options):
-    return frame.to_csv(index=False, **options)
-
-
-SAVED = {
-    "decimal commas": lambda f: plain(f, sep=";", decimal=","),
-    "tabs and quotes": lambda f: plain(f, sep="\t", quoting=1),
-    "mark and CRLF": lambda f: "\ufeff" + plain(f, lineterminator="\r\n"),
-    "CR": lambda f: plain(f, lineterminator="\r").rstrip(),
-    "headers": lambda f: plain(f.rename(columns=lambda c: c.title().replace("_", " "))),
-    "padding": lambda f: plain(f).replace(",", " , "),
-    "empty rows and columns": lambda f: plain(f).replace("\n", ",,\n\n,,,\n"),
-    "titles": lambda f: 'sep=;\nScores, by "case"\n;;\n' + plain(f, sep=";"),
-    "index": lambda f: f.to_csv(),
-    "words": lambda f: plain(f.assign(label=np.where(f.label, "YES", "False"))),
-    "floats": lambda f: plain(f.astype({"label": float})),
-    "Latin-1 elsewhere": lambda f: plain(f.assign(remark="é")).encode("latin-1"),
-}
-
-
-@pytest.mark.parametrize("way", SAVED)
-def test_a_file_reads_the_same_however_it_was_saved(run, save, scores, way):
-    clean = run("vqood-eval", save(scores), *HOME, "--resamples", 0).stdout
-    assert run("vqood-eval", save(SAVED[way](scores)), *HOME, "--resamples", 0).stdout == clean
-
-
-HEADER = "case,label,ood_score\n"
-REFUSED = {
-    "line 1: columns 2 (ood_score) and 3 (OOD score)": "case,ood_score,OOD score\na,1,2\n",
-    "line 2: the row has 4 cells": HEADER + "a,1,0,5\n",
-    "line 4: the row has 2 cells": HEADER + '"a\r\nb",1,2\r\nc,1',
-    "line 2: a quote is never closed": HEADER + '"a,1,2\nb,1,2\n',
-    "line 2: text follows a closing quote": HEADER + '"a"b,1,2\n',
-    'line 2: ood_score is "1.5x"': HEADER + "a,1,1.5x\n",
-    'line 2: ood_score is "inf"': HEADER + "a,1,inf\n",
-    'line 2: label is "2"': HEADER + "a,2,1\n",
-    "may group thousands": "case;ood_score\na;1.234\nb;0,5\n",
-    "line 2: case is no UTF-8": (HEADER + "é,1,1\n").encode("latin-1"),
-    "UTF-16": HEADER.encode("utf-16"),
-    "a workbook": b"PK\x03\x04\x14\x00",
-    "no column ood_score. The row most like a header is line 2": "Title\ncase,label\na,1\n",
-    "more than 16384 cells": HEADER + "," * 20000,
-    "no cases": HEADER,
-    "--by perceptual": HEADER + "a,1,\n",
-    "line 2: dice is 85": "case,dice,ood_score\na,85,1\n",
-    'line 2: verdict is "fine"': "case,verdict,ood_score\na,fine,1\n",
-}
-
-
-@pytest.mark.parametrize("message", REFUSED)
-def test_a_doubtful_file_is_refused(run, save, message):
-    said = run("vqood-eval", save(REFUSED[message]), status=1).stderr
-    assert "scores.csv" in said
-    assert message in said
-
-
-def test_a_huge_file_is_refused(run, save):
-    path = save(HEADER)
-    with path.open("r+b") as file:
-        file.truncate(257 << 20)
-    assert "at most 256 MiB" in run("vqood-eval", path, status=1).stderr
