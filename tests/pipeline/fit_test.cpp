@@ -63,7 +63,8 @@ struct ThreeStages {
   ~ThreeStages() { fs::remove_all(folder); }
 
   /// Gives the weights, and then the log's columns but for the seconds.
-  std::string train(const std::string& name, const Hook& hook = [](Parameters&) {}) const {
+  // NOLINTNEXTLINE(readability-make-member-function-const): it changes the folder.
+  std::string train(const std::string& name, const Hook& hook = [](Parameters&) {}) {
     Run run({folder / name, true, 0}, *device);
     Loader loader(cohort, choose_task(cohort, {}), 16, 16, 1);
     std::string outcome;
