@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -18,6 +19,7 @@ struct Patient {
   std::vector<std::size_t> cases;
   Stratum stratum = Stratum::no_target;  ///< The highest among the cases.
   std::optional<Side> side;
+  bool trained_on = false;
 };
 
 void keep_stated_side(Patient& patient, const CaseInfo& info, const std::string& file) {
@@ -46,6 +48,7 @@ std::vector<Patient> group_by_patient(const std::vector<SplitCase>& cases,
     Patient& patient = is_new ? patients.emplace_back() : patients[place->second];
     patient.cases.push_back(index);
     patient.stratum = std::max(patient.stratum, cases[index].stratum);
+    patient.trained_on = patient.trained_on || cases[index].trained_on;
     keep_stated_side(patient, info, file);
   }
   return patients;
@@ -82,6 +85,8 @@ std::vector<Side> split_cases(const std::vector<SplitCase>& cases, std::uint64_t
           "more patients.",
           file);
   std::ranges::shuffle(patients, Random{seed}.engine());
+  // Those that were trained on come last, and so are the last to be taken for validation.
+  std::ranges::stable_partition(patients, std::not_fn(&Patient::trained_on));
   long drawn = 0;
   long drawn_for_validation = 0;
   for (const Stratum stratum : {Stratum::foreground, Stratum::empty_target, Stratum::no_target}) {

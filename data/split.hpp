@@ -16,6 +16,8 @@ enum class Stratum : std::uint8_t { no_target, empty_target, foreground };
 struct SplitCase {
   CaseInfo info;
   Stratum stratum = Stratum::no_target;
+  /// A detector that is handed in has learned from it, so it could calibrate nothing.
+  bool trained_on = false;
 };
 
 /// The side of each case. Keeps to the `split` attributes, keeps a patient's cases together, and

@@ -6,6 +6,7 @@
 #include "data/case.hpp"
 #include "data/each_case.hpp"
 #include "data/split.hpp"
+#include "support/checksum.hpp"
 
 namespace vqood {
 
@@ -33,8 +34,15 @@ Stratum stratum_of(const std::vector<SliceRef>& slices) {
 
 }  // namespace
 
+std::string image_checksum(const Case& scan) {
+  Checksum sum;
+  sum.add(scan.slices.input);
+  return sum.text();
+}
+
 Survey survey_cohort(const Cohort& cohort, const Task& task, std::uint64_t seed,
-                     const std::function<void()>& on_case) {
+                     const std::function<void()>& on_case,
+                     const std::set<std::string>& trained_on) {
   Survey survey;
   std::vector<SplitCase> cases(cohort.case_ids().size());
   std::vector<std::vector<SliceRef>> slices(cases.size());
@@ -42,7 +50,8 @@ Survey survey_cohort(const Cohort& cohort, const Task& task, std::uint64_t seed,
   for_each_case(cohort, [&](std::size_t index) {
     Case read = read_case(cohort, cohort.case_ids()[index], task);
     slices[index] = list_slices(read, static_cast<int>(index));
-    cases[index] = {read.info, stratum_of(slices[index])};
+    cases[index] = {read.info, stratum_of(slices[index]),
+                    !trained_on.empty() && trained_on.contains(image_checksum(read))};
     const std::scoped_lock lock(mutex);
     survey.height = std::max(survey.height, read.slices.height);
     survey.width = std::max(survey.width, read.slices.width);

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "data/case.hpp"
 #include "data/cohort.hpp"
 #include "data/task.hpp"
 
@@ -31,6 +33,9 @@ struct SliceRef {
   bool operator==(const SliceRef&) const = default;
 };
 
+/// Tells a case by its voxels, whatever it is called.
+std::string image_checksum(const Case& scan);
+
 /// A cohort whose every case has been read once, found sound and given to one side of the split.
 struct Survey {
   int height = 0;  ///< Of the largest case, padded; likewise the width.
@@ -42,9 +47,10 @@ struct Survey {
 };
 
 /// Fails with a list of the cases that cannot be used, if there are any. Keeps to the `split`
-/// attributes, and splits the other cases 80/20 by patient. Calls `on_case` after each case,
-/// from any thread but never from two at once.
+/// attributes, and splits the other cases 80/20 by patient; those whose image_checksum() is among
+/// `trained_on` train. Calls `on_case` after each case, from any thread but never from two at once.
 Survey survey_cohort(const Cohort& cohort, const Task& task, std::uint64_t seed,
-                     const std::function<void()>& on_case);
+                     const std::function<void()>& on_case,
+                     const std::set<std::string>& trained_on = {});
 
 }  // namespace vqood

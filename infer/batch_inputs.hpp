@@ -25,6 +25,11 @@ std::span<const T> slices_of(const std::vector<T>& all, int slices, int first, i
   return std::span(all).subspan(first * size, count * size);
 }
 
+inline Tensors joined(Tensors first, const Tensors& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 /// A Batch, as the inputs of a graph.
 struct BatchInputs {
   Tensor input;

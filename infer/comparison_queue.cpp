@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "infer/maps.hpp"
 #include "models/objective.hpp"
 
 namespace vqood {
@@ -23,11 +24,14 @@ struct ComparisonQueue::Comparison {
   Original original;
   Tensor boxes;
   Reconstruction reconstruction;
+  Tensor image;
   Discrepancy discrepancy;
-  Tensor compactness;
+  FeatureMoments in_region;
+  FeatureMoments in_frame;
   Program program;
 
-  Comparison(const Model& model, const DetectionProgram& source, Size largest_region)
+  Comparison(const Model& model, const DetectionProgram& source, Size largest_region,
+             bool with_maps)
       : graph(source.graph.passes()),
         kept(inputs_like(graph, source.kept)),
         original{kept[0],
@@ -36,16 +40,32 @@ struct ComparisonQueue::Comparison {
                  graph.input(source.inputs.frame.shape())},
         boxes(bounded_boxes(original.region, largest_region)),
         reconstruction(model.vqvae(kept[0], Mode::frozen)),
+        image(cast(reconstruction.image, DType::f32)),
         discrepancy(compare(model.detector, original, reconstruction.image)),
-        compactness(reconstruction.levels[0].compactness + reconstruction.levels[1].compactness),
-        program(model.detector.parameters().device(), graph,
-                {boxes, discrepancy.perceptual, discrepancy.reconstruction, compactness}) {}
+        in_region(original.features, original.region),
+        in_frame(original.features, original.frame),
+        program(model.detector.parameters().device(), graph, outputs(with_maps)) {}
+
+  [[nodiscard]] Tensors outputs(bool with_maps) const {
+    Tensors all{boxes, discrepancy.perceptual, discrepancy.reconstruction};
+    for (const LossTerm& term : reconstruction.terms) all.push_back(term.per_slice);
+    all = joined(joined(all, in_region.outputs()), in_frame.outputs());
+    return with_maps ? joined(joined(all, {image}), discrepancy.pixel_distances) : all;
+  }
 };
 
-ComparisonQueue::ComparisonQueue(const Model& model, const DetectionProgram& source)
-    : model_(&model), source_(&source) {}
+ComparisonQueue::ComparisonQueue(const Model& model, const DetectionProgram& source, bool with_maps)
+    : model_(&model), source_(&source), with_maps_(with_maps) {}
 
 ComparisonQueue::~ComparisonQueue() = default;
+
+void ComparisonQueue::start(const Case& scan, Maps& maps) {
+  scan_ = &scan;
+  maps_ = &maps;
+  if (!with_maps_) return;
+  maps.uncertainty.assign(scan.extent.voxels(), 0);
+  maps.reconstruction.assign(model_->task.channels.size(), maps.uncertainty);
+}
 
 void ComparisonQueue::make_room(std::span<const Box> boxes) {
   if (!grow_to_hold(boxes, largest_region_)) return;
@@ -53,34 +73,69 @@ void ComparisonQueue::make_room(std::span<const Box> boxes) {
   comparison_.reset();
 }
 
-void ComparisonQueue::add(int slot, std::span<const float> frame, std::span<const float> region) {
-  if (!comparison_) comparison_ = std::make_unique<Comparison>(*model_, *source_, largest_region_);
+void ComparisonQueue::add(int slice, int slot, std::span<const float> region) {
+  if (!comparison_) {
+    comparison_ = std::make_unique<Comparison>(*model_, *source_, largest_region_, with_maps_);
+  }
   Program& program = comparison_->program;
+  const auto place = static_cast<int>(waiting_.size());
   for (std::size_t i = 0; i < source_->kept.size(); ++i) {
-    program.copy_slice(comparison_->kept[i], waiting_, source_->program.memory(source_->kept[i]),
+    program.copy_slice(comparison_->kept[i], place, source_->program.memory(source_->kept[i]),
                        slot);
   }
-  program.write(comparison_->original.frame, frame, waiting_);
-  program.write(comparison_->original.region, region, waiting_);
-  if (++waiting_ == source_->shape().n) flush();
+  const Batch& all = scan_->slices;
+  program.write(comparison_->original.frame, slices_of(all.frame, all.slices, slice), place);
+  program.write(comparison_->original.region, region, place);
+  waiting_.push_back({slice, {region.begin(), region.end()}});
+  if (std::ssize(waiting_) == source_->shape().n) flush();
 }
 
-DistanceSums ComparisonQueue::take_sums() {
+Comparisons ComparisonQueue::finish() {
   flush();
   return std::exchange(sums_, {});
 }
 
 void ComparisonQueue::flush() {
-  if (waiting_ == 0) return;
-  comparison_->program.run();
+  if (waiting_.empty()) return;
+  const auto count = static_cast<int>(waiting_.size());
+  Program& program = comparison_->program;
+  program.run();
   const auto sum = [&](Tensor per_slice) {
-    const std::vector<float> values = comparison_->program.read(per_slice);
-    return std::accumulate(values.begin(), values.begin() + waiting_, 0.0);
+    const std::vector<float> values = program.read(per_slice);
+    return std::accumulate(values.begin(), values.begin() + count, 0.0);
   };
+  sums_.slices += count;
   sums_.perceptual += sum(comparison_->discrepancy.perceptual);
   sums_.reconstruction += sum(comparison_->discrepancy.reconstruction);
-  sums_.compactness += sum(comparison_->compactness);
-  sums_.slices += std::exchange(waiting_, 0);
+  for (const LossTerm& term : comparison_->reconstruction.terms) {
+    sums_.latent_losses += sum(term.per_slice);
+  }
+  comparison_->in_region.add_to(sums_.in_region, program, count);
+  comparison_->in_frame.add_to(sums_.in_frame, program, count);
+  if (with_maps_) draw_maps();
+  waiting_.clear();
+}
+
+void ComparisonQueue::draw_maps() {
+  const Program& program = comparison_->program;
+  const Shape& shape = source_->shape();
+  const MapCanvas canvas(*scan_);
+  const std::vector<float> images = program.read(comparison_->image);
+  for (int i = 0; i < std::ssize(waiting_); ++i) {
+    for (int channel = 0; channel < std::ssize(maps_->reconstruction); ++channel) {
+      canvas.copy(slices_of(images, shape.n, i).subspan(channel), shape.c, waiting_[i].slice,
+                  maps_->reconstruction[channel]);
+    }
+  }
+  const Tensors& blocks = comparison_->discrepancy.pixel_distances;
+  for (const Tensor block : blocks) {
+    const std::vector<float> distances = program.read(block);
+    for (int i = 0; i < std::ssize(waiting_); ++i) {
+      canvas.add_resized({slices_of(distances, shape.n, i), block.shape().w},
+                         1 / static_cast<float>(blocks.size()), waiting_[i].region,
+                         waiting_[i].slice, maps_->uncertainty);
+    }
+  }
 }
 
 }  // namespace vqood

@@ -2,49 +2,65 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
+#include "data/case.hpp"
 #include "engine/ops/region.hpp"
 #include "infer/detection_program.hpp"
+#include "infer/feature_sums.hpp"
+#include "infer/findings.hpp"
 #include "infer/model.hpp"
 
 namespace vqood {
 
-/// The sums of the distances, over some slices.
-struct DistanceSums {
+/// Sums over the slices of a case that have a region.
+struct Comparisons {
   int slices = 0;
   double perceptual = 0;
   double reconstruction = 0;
-  /// Even a latent that has overflowed gets a code, so only this can show it.
-  double compactness = 0;
+  /// Even a latent that has overflowed gets a code, so only its losses can show it.
+  double latent_losses = 0;
+  /// Of the original, for each of the detector's blocks.
+  std::vector<FeatureSums> in_region;
+  std::vector<FeatureSums> in_frame;
 };
 
 /// Gathers the slices that have a region into full batches, with the features that the detector has
 /// already found, and compares them with their reconstructions.
 class ComparisonQueue {
  public:
-  ComparisonQueue(const Model& model, const DetectionProgram& source);
+  ComparisonQueue(const Model& model, const DetectionProgram& source, bool with_maps);
   ComparisonQueue(const ComparisonQueue&) = delete;
   ComparisonQueue& operator=(const ComparisonQueue&) = delete;
   ~ComparisonQueue();
 
+  /// Begins a case. Its uncertainty and its reconstruction go to `maps`, if they were asked for.
+  void start(const Case& scan, Maps& maps);
   /// Comes before slices whose regions have these boxes are added.
   void make_room(std::span<const Box> boxes);
   /// `slot` is the slice's place in the detector's last batch.
-  void add(int slot, std::span<const float> frame, std::span<const float> region);
-  /// Over the slices added since the last call.
-  DistanceSums take_sums();
+  void add(int slice, int slot, std::span<const float> region);
+  Comparisons finish();
 
  private:
   struct Comparison;
+  struct Waiting {
+    int slice = 0;
+    std::vector<float> region;
+  };
 
   void flush();
+  void draw_maps();
 
   const Model* model_;
   const DetectionProgram* source_;
+  bool with_maps_;
   Size largest_region_;
   std::unique_ptr<Comparison> comparison_;
-  int waiting_ = 0;
-  DistanceSums sums_;
+  const Case* scan_ = nullptr;
+  Maps* maps_ = nullptr;
+  std::vector<Waiting> waiting_;
+  Comparisons sums_;
 };
 
 }  // namespace vqood

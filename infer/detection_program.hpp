@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "engine/compute.hpp"
@@ -8,6 +9,13 @@
 #include "models/detector.hpp"
 
 namespace vqood {
+
+/// What the detector made of one padded slice.
+struct SliceDetection {
+  std::vector<float> heatmap;
+  std::vector<std::int32_t> classes;
+  float peak = 0;  ///< Of the heatmap, and NaN if any of it is.
+};
 
 /// The frozen detector, compiled for batches of one shape.
 struct DetectionProgram {
@@ -22,8 +30,8 @@ struct DetectionProgram {
   DetectionProgram(const Detector& detector, Shape shape, const Compute& compute);
 
   [[nodiscard]] const Shape& shape() const { return inputs.input.shape(); }
-  /// Runs on as many slices as fit, from `first` on, and gives the peak of each one's heatmap.
-  std::vector<float> run(const Batch& batch, int first);
+  /// Runs on as many slices as fit, from `first` on.
+  std::vector<SliceDetection> run(const Batch& batch, int first);
 };
 
 }  // namespace vqood

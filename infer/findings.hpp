@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,6 +25,23 @@ struct Maps {
   /// One for each image channel, and 0 in the slices that have no region. Empty for a method that
   /// does not reconstruct.
   std::vector<std::vector<float>> reconstruction;
+};
+
+/// What was measured of a case, by kind and then by part: the "texture of adc" of "the image", say.
+/// A part is a profile, which is strange if it is unlike the training cases'; or one number, at
+/// least 0, which is strange if it is high. Model files refer to parts by these names.
+using Evidence = std::map<std::string, std::map<std::string, std::vector<float>>>;
+
+/// All that a method makes of one case.
+struct Findings {
+  Scores scores;
+  /// Only the heatmap and the classes, unless the others were asked for.
+  Maps maps;
+  Evidence evidence;
+  /// What must not make a case strange, such as the size of its gland and of its lesions.
+  std::vector<float> context;
+  /// The detector found no region in any slice, so whole slices were scored.
+  bool found_nothing = false;
 };
 
 /// How far one piece of evidence lies above that of in-distribution cases.

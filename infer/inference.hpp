@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/compute.hpp"
+#include "infer/verdict/judge.hpp"
 
 namespace vqood {
 
@@ -11,10 +12,13 @@ struct InferenceOptions {
   std::filesystem::path model;
   std::vector<std::filesystem::path> cohorts;
   std::filesystem::path out = "scores";
+  bool scores_only = false;
+  double false_alarm_rate = default_false_alarm_rate;
   ComputeOptions compute;
 };
 
-/// Scores every case into scores.csv, going on past those that fail. Says whether none did.
+/// Scores every case into scores.csv and the report, going on past those that fail. Says whether
+/// none did.
 bool run_inference(const InferenceOptions& options);
 
 }  // namespace vqood

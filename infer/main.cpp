@@ -3,13 +3,21 @@
 
 int main(int argc, char** argv) {
   vqood::InferenceOptions options;
-  CLI::App app("Scores each case with a trained model, into DIR/scores.csv.", "vqood-infer");
+  CLI::App app("Says which cases to trust a model on: in DIR/scores.csv, maps and a report.",
+               "vqood-infer");
   app.add_option("MODEL", options.model, "A model file from vqood-train")->required();
   app.add_option("INPUT", options.cohorts, "Cohort files")->required();
   app.add_option("--out", options.out, "The folder for the results")
       ->type_name("DIR")
       ->capture_default_str();
-  app.add_flag("--scores-only", "Write nothing but scores.csv, which is all that is written today");
+  app.add_flag("--scores-only", options.scores_only, "Write no maps and no report");
+  app.add_option("--false-alarm-rate", options.false_alarm_rate,
+                 "The share of in-distribution cases that may be flagged")
+      ->check([](const std::string& text) {
+        const double rate = std::strtod(text.c_str(), nullptr);
+        return rate >= 1e-4 && rate <= 0.5 ? "" : "must be from 0.0001 to 0.5: 5% is 0.05";
+      })
+      ->capture_default_str();
   options.compute.add_to(app);
   app.footer(
       "Examples:\n"

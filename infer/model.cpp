@@ -54,6 +54,11 @@ std::optional<Task> recorded_task(const Metadata& metadata) {
   return task;
 }
 
+std::set<std::string> recorded_cases(const Metadata& metadata) {
+  if (!metadata.contains("trained_on")) return {};
+  return Json::parse(metadata.at("trained_on"));
+}
+
 /// Calls `interpret` on the file's content, and completes the clause with which it may fail.
 auto read_and(const std::filesystem::path& path, const auto& interpret) {
   const TensorFile content = read_safetensors(path);
@@ -91,7 +96,8 @@ Model load_model(const std::filesystem::path& path, Device& device) {
   return read_and(path, [&](const TensorFile& content) {
     const std::optional<Task> task = recorded_task(content.metadata);
     require(task.has_value(), "it holds bare weights, without a model's metadata");
-    Model model{*task, Detector(device, content.tensors), VqVae(device, content.tensors)};
+    Model model{*task, Detector(device, content.tensors), VqVae(device, content.tensors),
+                Calibration::load(content.tensors), recorded_cases(content.metadata)};
     require_fit(model.detector, model.task);
     require(model.vqvae.size().channels == task->input_channels(),
             "its two networks differ in their channels");
@@ -103,13 +109,16 @@ SavedDetector load_detector(const std::filesystem::path& path, Device& device) {
   return read_and(path, [&](const TensorFile& content) {
     require(!content.tensors.contains("head.weight"),
             "the names of its tensors must start with `detector.`");
-    return SavedDetector{Detector(device, content.tensors), recorded_task(content.metadata)};
+    return SavedDetector{Detector(device, content.tensors), recorded_task(content.metadata),
+                         recorded_cases(content.metadata)};
   });
 }
 
 void save_model(const Model& model, PendingFile& file) {
   TensorFile content{model.detector.parameters().save(), describe(model.task)};
   content.tensors.merge(model.vqvae.parameters().save());
+  if (model.calibration) content.tensors.merge(model.calibration->save());
+  content.metadata["trained_on"] = Json(model.trained_on).dump();
   write_safetensors(content, file);
 }
 

@@ -2,8 +2,11 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "data/task.hpp"
+#include "infer/verdict/calibration.hpp"
 #include "models/detector.hpp"
 #include "models/vqvae.hpp"
 #include "support/files.hpp"
@@ -15,6 +18,9 @@ struct Model {
   Task task;
   Detector detector;
   VqVae vqvae;
+  std::optional<Calibration> calibration;
+  /// The checksums of the training cases' images, so that none of them is taken to calibrate.
+  std::set<std::string> trained_on;
 };
 
 /// The detector that fits a task.
@@ -29,6 +35,7 @@ void save_model(const Model& model, PendingFile& file);
 struct SavedDetector {
   Detector detector;
   std::optional<Task> task;
+  std::set<std::string> trained_on;
 };
 
 SavedDetector load_detector(const std::filesystem::path& path, Device& device);

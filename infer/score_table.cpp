@@ -4,22 +4,27 @@
 
 namespace vqood {
 
-std::string ScoreRow::csv_header() {
+std::string score_table_header() {
   return csv_row({"case", "collection", "label", "prediction", "dice", "perceptual",
                   "reconstruction", "ood_score", "p_value", "verdict", "reason"});
 }
 
-std::string ScoreRow::csv() const {
-  const auto cell = [&](auto Scores::* member) {
-    return scores ? csv_number<float>((*scores).*member) : "";
+std::string score_table_row(const ScoreRow& row) {
+  const auto score = [&](auto Scores::* member) {
+    return row.scores ? csv_number<float>((*row.scores).*member) : "";
   };
-  const std::string reason =
-      scores && scores->found_nothing
-          ? "The detector found nothing in any slice, so whole slices were compared."
-          : error;
-  return csv_row({csv_text(id), csv_text(collection), csv_number(label), cell(&Scores::prediction),
-                  cell(&Scores::dice), cell(&Scores::perceptual), cell(&Scores::reconstruction), "",
-                  "", scores ? "" : "error", csv_text(reason)});
+  std::string ood_score;
+  std::string p_value;
+  std::string verdict = row.scores ? "" : "error";
+  if (row.verdict) {
+    ood_score = fmt::to_string(row.verdict->ood_score);
+    p_value = fmt::format("{:.6g}", row.verdict->p_value);
+    verdict = row.verdict->in_distribution ? "in-distribution" : "out-of-distribution";
+  }
+  return csv_row({csv_text(row.id), csv_text(row.collection), csv_number(row.label),
+                  score(&Scores::prediction), score(&Scores::dice), score(&Scores::perceptual),
+                  score(&Scores::reconstruction), ood_score, p_value, verdict,
+                  csv_text(row.reason)});
 }
 
 }  // namespace vqood

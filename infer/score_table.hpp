@@ -1,22 +1,14 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "infer/scorer.hpp"
+#include "infer/findings.hpp"
 
 namespace vqood {
 
-/// One row of scores.csv.
-struct ScoreRow {
-  std::string id;
-  std::string collection;
-  std::optional<int> label;
-  std::optional<Scores> scores;  ///< Nothing where the case could not be judged.
-  std::string error;
+// The lines of scores.csv.
 
-  static std::string csv_header();
-  [[nodiscard]] std::string csv() const;
-};
+std::string score_table_header();
+std::string score_table_row(const ScoreRow& row);
 
 }  // namespace vqood

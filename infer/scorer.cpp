@@ -7,6 +7,8 @@
 
 #include "infer/comparison_queue.hpp"
 #include "infer/dice.hpp"
+#include "infer/evidence.hpp"
+#include "infer/maps.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
@@ -30,10 +32,10 @@ std::pair<int, int> without_blank_ends(const Batch& all) {
 
 class Scorer::Programs {
  public:
-  Programs(const Model& model, Shape shape, Compute compute)
-      : classes_(model.task.classes),
+  Programs(const Model& model, Shape shape, Compute compute, Output output)
+      : task_(&model.task),
         detector_(model.detector, shape, compute),
-        queue_(model, detector_) {
+        queue_(model, detector_, output == Output::maps) {
     if (std::exchange(compute.precision, DType::f32) == DType::f32) return;
     exact_detector_.emplace(model.detector, Shape{1, shape.h, shape.w, shape.c}, compute);
   }
@@ -41,89 +43,94 @@ class Scorer::Programs {
   [[nodiscard]] const Shape& shape() const { return detector_.shape(); }
 
   /// Nothing, if no slice has a region.
-  std::optional<Scores> score(const Case& scan, bool whole_slices) {
+  std::optional<Findings> score(const Case& scan, bool whole_slices) {
     const Batch& all = scan.slices;
-    // Empty where the region is the detector's to find.
-    const std::vector<float>& given = whole_slices ? all.frame : all.gland;
+    Sweep sweep{scan,
+                whole_slices ? all.frame : all.gland,
+                {.found_nothing = whole_slices},
+                std::vector<float>(all.slices),
+                Dice(task_->classes)};
+    Findings& findings = sweep.findings;
+    findings.maps.heatmap.resize(scan.extent.voxels());
+    findings.maps.classes.resize(scan.extent.voxels());
+    queue_.start(scan, findings.maps);
     // All at once, so that the comparison is not compiled again for each wider slice.
-    queue_.make_room(given.empty() ? std::vector<Box>{{0, 0, all.height / 2, all.width / 2}}
-                                   : boxes_around(given, {all.height, all.width}));
-    Findings findings{std::vector<float>(all.slices), Dice(classes_)};
+    queue_.make_room(sweep.region.empty() ? std::vector<Box>{{0, 0, all.height / 2, all.width / 2}}
+                                          : boxes_around(sweep.region, {all.height, all.width}));
     const auto [begin, end] = whole_slices ? std::pair(0, all.slices) : without_blank_ends(all);
-    detect(all, begin, end, given, findings);
+    detect(sweep, begin, end);
     for (const auto& [from, to] : {std::pair(0, begin), {end, all.slices}}) {
-      if (!repeat_blank(scan, from, to, findings)) detect(all, from, to, given, findings);
+      if (!repeat_blank(sweep, from, to)) detect(sweep, from, to);
     }
-    const DistanceSums sums = queue_.take_sums();
+    const Comparisons sums = queue_.finish();
     if (sums.slices == 0) return std::nullopt;
-    const float peak = prediction(all, findings.peaks);
-    require(std::isfinite(peak + sums.perceptual + sums.reconstruction + sums.compactness),
+    const float peak = prediction(all, sweep.peaks);
+    require(std::isfinite(peak + sums.perceptual + sums.reconstruction + sums.latent_losses),
             "Case {}: the networks gave a number that is not finite. Train the model again.",
             scan.info.id);
-    return Scores{
+    findings.scores = {
         .prediction = peak,
-        .dice = scan.has_target ? std::optional<float>(findings.dice.value()) : std::nullopt,
-        .perceptual = static_cast<float>(sums.perceptual / sums.slices),
-        .reconstruction = static_cast<float>(sums.reconstruction / sums.slices),
-        .found_nothing = whole_slices};
+        .dice = scan.has_target ? std::optional<float>(sweep.dice.value()) : std::nullopt,
+        .perceptual = sums.perceptual / sums.slices,
+        .reconstruction = sums.reconstruction / sums.slices};
+    gather_evidence(*task_, scan, sums, findings);
+    return std::move(findings);
   }
 
  private:
-  struct Findings {
+  /// One pass over a case.
+  struct Sweep {
+    const Case& scan;
+    std::span<const float> region;  ///< Empty where it is the detector's to find.
+    Findings findings;
     std::vector<float> peaks;  ///< Of each slice's heatmap.
     Dice dice;
-  };
 
-  struct BlankFindings {
-    Extent extent;
-    float peak = 0;
-    std::vector<std::int32_t> classes;
+    void record(int slice, const SliceDetection& detection) {
+      const MapCanvas canvas(scan);
+      canvas.copy<float>(detection.heatmap, 1, slice, findings.maps.heatmap);
+      canvas.copy<std::int32_t>(detection.classes, 1, slice, findings.maps.classes);
+      peaks[slice] = detection.peak;
+      dice.add(detection.classes, slices_of(scan.slices.target, scan.slices.slices, slice));
+    }
   };
 
   /// Runs the detector on the slices [begin, end), and queues those that have a region.
-  void detect(const Batch& all, int begin, int end, const std::vector<float>& given_region,
-              Findings& findings) {
+  void detect(Sweep& sweep, int begin, int end) {
+    const auto pixels = static_cast<std::size_t>(shape().slice_pixels());
     for (int first = begin; first < end; first += shape().n) {
       const int count = std::min(shape().n, end - first);
-      std::copy_n(detector_.run(all, first).begin(), count, &findings.peaks[first]);
-      findings.dice.add(detector_.program.read<std::int32_t>(detector_.prediction.classes),
-                        slices_of(all.target, all.slices, first, count));
-      if (given_region.empty()) {
+      const std::vector<SliceDetection> detections = detector_.run(sweep.scan.slices, first);
+      for (int slot = 0; slot < count; ++slot) sweep.record(first + slot, detections[slot]);
+      if (sweep.region.empty()) {
         const std::vector<float> found = detector_.program.read(detector_.prediction.foreground);
-        enqueue(all, first, slices_of(found, shape().n, 0, count));
+        enqueue(first, slices_of(found, shape().n, 0, count));
       } else {
-        enqueue(all, first, slices_of(given_region, all.slices, first, count));
+        enqueue(first, sweep.region.subspan(first * pixels, count * pixels));
       }
     }
   }
 
-  /// Gives the blank slices [begin, end) the findings of one, unless that has a region.
-  bool repeat_blank(const Case& scan, int begin, int end, Findings& findings) {
+  /// Gives the blank slices [begin, end) the detection of one, unless that has a region.
+  bool repeat_blank(Sweep& sweep, int begin, int end) {
     if (begin == end) return true;
-    const Batch& all = scan.slices;
-    const Extent slice{1, scan.extent.height, scan.extent.width};
-    if (blank_.extent != slice) {
-      blank_ = {slice, detector_.run(all, begin).front(),
-                detector_.program.read<std::int32_t>(detector_.prediction.classes)};
-      blank_.classes.resize(shape().slice_pixels());
+    const Extent slice{1, sweep.scan.extent.height, sweep.scan.extent.width};
+    if (std::exchange(blank_extent_, slice) != slice) {
+      blank_ = detector_.run(sweep.scan.slices, begin).front();
     }
-    if (all.gland.empty() && std::ranges::max(blank_.classes) > 0) return false;
-    for (int i = begin; i < end; ++i) {
-      findings.peaks[i] = blank_.peak;
-      findings.dice.add(blank_.classes, slices_of(all.target, all.slices, i));
-    }
+    if (sweep.region.empty() && std::ranges::max(blank_.classes) > 0) return false;
+    for (int i = begin; i < end; ++i) sweep.record(i, blank_);
     return true;
   }
 
   /// Those slices of the detector's last batch, which began at `first`, that have a region.
-  void enqueue(const Batch& all, int first, std::span<const float> regions) {
-    const std::vector<Box> boxes = boxes_around(regions, {all.height, all.width});
+  void enqueue(int first, std::span<const float> regions) {
+    const std::vector<Box> boxes = boxes_around(regions, {shape().h, shape().w});
     queue_.make_room(boxes);
     const auto pixels = static_cast<std::size_t>(shape().slice_pixels());
     for (int slot = 0; slot < std::ssize(boxes); ++slot) {
       if (boxes[slot].height == 0) continue;
-      queue_.add(slot, slices_of(all.frame, all.slices, first + slot),
-                 regions.subspan(slot * pixels, pixels));
+      queue_.add(first + slot, slot, regions.subspan(slot * pixels, pixels));
     }
   }
 
@@ -142,24 +149,25 @@ class Scorer::Programs {
       const float at_most = peak * (1 + odds_error) / (1 + odds_error * peak);
       if (at_most <= best * (1 + tolerance)) break;
       const auto slice = static_cast<int>(hottest - peaks.begin());
-      best = std::max(exact_detector_->run(all, slice).front(), best);
+      best = std::max(exact_detector_->run(all, slice).front().peak, best);
     }
     return best;
   }
 
-  int classes_;
+  const Task* task_;
   DetectionProgram detector_;
   ComparisonQueue queue_;
   std::optional<DetectionProgram> exact_detector_;
-  BlankFindings blank_;
+  Extent blank_extent_;
+  SliceDetection blank_;
 };
 
-Scorer::Scorer(const Model& model, Compute compute)
-    : model_(&model), compute_(std::move(compute)) {}
+Scorer::Scorer(const Model& model, Compute compute, Output output)
+    : model_(&model), compute_(std::move(compute)), output_(output) {}
 
 Scorer::~Scorer() = default;
 
-Scores Scorer::score(const Case& scan) {
+Findings Scorer::score(const Case& scan) {
   const Shape shape =
       efficient_batch(model_->detector.parameters().device(),
                       {1, scan.slices.height, scan.slices.width, scan.slices.channels});
@@ -167,12 +175,12 @@ Scores Scorer::score(const Case& scan) {
   std::unique_ptr<Programs> programs = std::move(programs_);
   if (!programs || programs->shape() != shape) {
     programs.reset();
-    programs = std::make_unique<Programs>(*model_, shape, compute_);
+    programs = std::make_unique<Programs>(*model_, shape, compute_, output_);
   }
-  std::optional<Scores> scores = programs->score(scan, false);
-  if (!scores) scores = programs->score(scan, true);
+  std::optional<Findings> findings = programs->score(scan, false);
+  if (!findings) findings = programs->score(scan, true);
   programs_ = std::move(programs);
-  return scores.value();
+  return std::move(findings).value();
 }
 
 }  // namespace vqood

@@ -1,39 +1,34 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
-#include <optional>
 
 #include "data/case.hpp"
 #include "engine/compute.hpp"
+#include "infer/findings.hpp"
 #include "infer/model.hpp"
 
 namespace vqood {
 
-struct Scores {
-  float prediction = 0;
-  std::optional<float> dice;
-  float perceptual = 0;
-  float reconstruction = 0;
-  /// The detector found no region in any slice, so whole slices were compared.
-  bool found_nothing = false;
-};
-
 /// Scores one case after another, of any sizes.
 class Scorer {
  public:
+  enum class Output : std::uint8_t { scores, maps };
+
   /// The model must outlive the scorer.
-  Scorer(const Model& model, Compute compute);
+  Scorer(const Model& model, Compute compute, Output output = Output::scores);
   Scorer(const Scorer&) = delete;
   Scorer& operator=(const Scorer&) = delete;
   ~Scorer();
 
-  Scores score(const Case& scan);
+  Findings score(const Case& scan);
 
  private:
   class Programs;
 
   const Model* model_;
   Compute compute_;
+  Output output_;
   /// For the size of the last case.
   std::unique_ptr<Programs> programs_;
 };

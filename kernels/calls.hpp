@@ -33,9 +33,10 @@ using Call =
                  MaxPoolGrad, Conv, ConvTranspose, ConvWeightGrad, BatchStatistics, Normalize,
                  NormalizeParameterGrad, NormalizeInputGrad, FoldNorm, NearestCodes, Quantize,
                  QuantizeGrad, CodeLosses, CodeLossesGrad, ConvLookup, ConvLookupGrad,
-                 BoundingBoxes, Crop, FeatureDistance, FeatureDistanceGrad, SegmentationSums,
-                 SegmentationSumsGrad, SegmentationLoss, SegmentationLossGrad, Predict, Adam,
-                 Repeat, Dropout, ScalePixels, Address, AddressGrad, SubsampleTarget,
-                 AddProbabilities, Entropy, SquaredLength, PseudoHuber, MaskedMean, OutlierLoss>;
+                 BoundingBoxes, Crop, FeatureDistance, FeatureDistanceGrad, PixelDistance,
+                 MaskedMoments, SegmentationSums, SegmentationSumsGrad, SegmentationLoss,
+                 SegmentationLossGrad, Predict, Adam, Repeat, Dropout, ScalePixels, Address,
+                 AddressGrad, SubsampleTarget, AddProbabilities, Entropy, SquaredLength,
+                 PseudoHuber, MaskedMean, OutlierLoss>;
 
 }  // namespace vqood::kernels

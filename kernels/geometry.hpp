@@ -1,6 +1,6 @@
 #pragma once
 
-// Which pixels a look-up or a crop pairs, shared by the CPU and the CUDA kernels.
+// Which pixels a call pairs or groups, shared by the CPU and the CUDA kernels.
 
 #include <algorithm>
 #include <cstdint>
@@ -28,6 +28,28 @@ VQOOD_HOST_DEVICE inline std::int64_t index_of(const Shape& shape, const Pixel& 
   const bool inside =
       pixel.row >= 0 && pixel.row < shape.h && pixel.column >= 0 && pixel.column < shape.w;
   return inside ? (pixel.slice * shape.h + pixel.row) * shape.w + pixel.column : no_pixel;
+}
+
+/// Whether a mask is not 0 at a pixel or at one of its eight neighbours.
+VQOOD_HOST_DEVICE inline bool touches_mask(const View& mask, const Pixel& pixel) {
+  for (int row = pixel.row - 1; row <= pixel.row + 1; ++row) {
+    for (int column = pixel.column - 1; column <= pixel.column + 1; ++column) {
+      const std::int64_t index = index_of(mask.shape, {pixel.slice, row, column});
+      if (index != no_pixel && mask.as<float>()[index] != 0) return true;
+    }
+  }
+  return false;
+}
+
+struct PixelRange {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+};
+
+/// Each slice is cut into `bands` of rows, and all of them are numbered through.
+VQOOD_HOST_DEVICE inline PixelRange pixels_of_band(const Shape& shape, int bands,
+                                                   std::int64_t band) {
+  return {shape.h * band / bands * shape.w, shape.h * (band + 1) / bands * shape.w};
 }
 
 /// The pixel on a convolution's other side, of shape `other`, that a tap joins to `pixel`; or

@@ -126,6 +126,13 @@ Signature of(FeatureDistance& c) {
 Signature of(FeatureDistanceGrad& c) {
   return {"feature_distance_grad", all(c.operands.blocks, c.norms, c.dtotal), all(c.dfeatures)};
 }
+Signature of(PixelDistance& c) {
+  return {"pixel_distance", all(c.block.reference, c.block.features, c.block.mask),
+          all(c.distances)};
+}
+Signature of(MaskedMoments& c) {
+  return {"masked_moments", all(c.x, c.mask), all(c.sums, c.squares)};
+}
 Signature of(SegmentationSums& c) {
   return {"segmentation_sums", all(c.logits, c.target), all(c.sums)};
 }

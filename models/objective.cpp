@@ -4,26 +4,12 @@
 
 #include "engine/ops/basic.hpp"
 #include "engine/ops/losses.hpp"
+#include "engine/ops/region.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
 
 namespace {
-
-/// The region, max-pooled to the size of each feature map.
-Tensors masks_for(const Tensors& features, Tensor region) {
-  Tensors pyramid{region};
-  Tensors masks;
-  for (const Tensor feature : features) {
-    for (std::size_t level = 0;; ++level) {
-      if (level == pyramid.size()) pyramid.push_back(max_pool(pyramid.back()));
-      if (pyramid[level].shape().h > feature.shape().h) continue;
-      masks.push_back(pyramid[level]);
-      break;
-    }
-  }
-  return masks;
-}
 
 float weight_of(const LossTerm& term, const LossWeights& weights) {
   return weights.*loss_weight_names().at(term.name);
@@ -68,13 +54,33 @@ float default_commitment(std::int64_t slice_pixels) {
   return 0.3F * std::sqrt(static_cast<float>(slice_pixels));
 }
 
+Tensors masks_for(const Tensors& features, Tensor region) {
+  Tensors pyramid{region};
+  Tensors masks;
+  for (const Tensor feature : features) {
+    for (std::size_t level = 0;; ++level) {
+      if (level == pyramid.size()) pyramid.push_back(max_pool(pyramid.back()));
+      if (pyramid[level].shape().h > feature.shape().h) continue;
+      masks.push_back(pyramid[level]);
+      break;
+    }
+  }
+  return masks;
+}
+
 Discrepancy compare(const Detector& detector, const Original& original, Tensor reconstructed) {
   const Tensors features = detector(reconstructed, Mode::frozen).features;
   const Tensor squares = squared_length(reconstructed + -1 * original.image);
   const float per_channel = 1 / static_cast<float>(reconstructed.shape().c);
-  return {masked_distance({original.image}, {reconstructed}, {original.frame}),
-          masked_distance(original.features, features, masks_for(features, original.region)),
-          per_channel * masked_mean(squares, original.frame)};
+  const Tensors masks = masks_for(features, original.region);
+  Discrepancy discrepancy{masked_distance({original.image}, {reconstructed}, {original.frame}),
+                          masked_distance(original.features, features, masks),
+                          per_channel * masked_mean(squares, original.frame)};
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    discrepancy.pixel_distances.push_back(
+        pixel_distance(original.features[i], features[i], masks[i]));
+  }
+  return discrepancy;
 }
 
 std::vector<LossTerm> vqvae_loss(const Reconstruction& reconstruction,

@@ -20,10 +20,14 @@ struct Original {
 
 /// For each slice, how far a reconstruction is from its original.
 struct Discrepancy {
-  Tensor reconstruction;  ///< In the image.
-  Tensor perceptual;      ///< In the frozen detector's features.
-  Tensor squared_error;   ///< In the image, as a mean over its pixels and channels.
+  Tensor reconstruction;    ///< In the image.
+  Tensor perceptual;        ///< In the frozen detector's features.
+  Tensor squared_error;     ///< In the image, as a mean over its pixels and channels.
+  Tensors pixel_distances;  ///< In each of the features, in and next to the region.
 };
+
+/// A mask, max-pooled to the size of each feature map.
+Tensors masks_for(const Tensors& features, Tensor region);
 
 Discrepancy compare(const Detector& detector, const Original& original, Tensor reconstructed);
 

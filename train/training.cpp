@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "infer/calibrate.hpp"
 #include "infer/model.hpp"
 #include "support/error.hpp"
 #include "support/progress.hpp"
@@ -37,9 +38,10 @@ Settings settings_of(const TrainingOptions& options, const Compute& compute, con
           {"--precision", compute.precision == DType::bf16 ? "bf16" : "fp32"}};
 }
 
-Survey survey(const Cohort& cohort, const Task& task, std::uint64_t seed) {
+Survey survey(const Cohort& cohort, const Task& task, std::uint64_t seed,
+              const std::set<std::string>& trained_on) {
   Progress progress("Checking cases", cohort.case_ids().size());
-  Survey found = survey_cohort(cohort, task, seed, [&] { progress.advance(); });
+  Survey found = survey_cohort(cohort, task, seed, [&] { progress.advance(); }, trained_on);
   progress.print(fmt::format("Learning to find `{}` in {}, from {} cases; {} more validate.",
                              task.target, fmt::join(task.channels, ", "), found.training_cases,
                              found.validation_cases));
@@ -66,6 +68,14 @@ Split with_targets(Split split, const Cohort& cohort, const Task& task) {
   return split;
 }
 
+std::vector<CaseRef> cases_of(const std::vector<SliceRef>& slices, const Cohort& cohort) {
+  std::vector<CaseRef> cases;
+  for (const SliceRef& slice : slices) {
+    if (slice.slice == 0) cases.push_back({&cohort, cohort.case_ids()[slice.case_index]});
+  }
+  return cases;
+}
+
 }  // namespace
 
 void run_training(const TrainingOptions& options) {
@@ -83,7 +93,8 @@ void run_training(const TrainingOptions& options) {
                           : choose_task(cohort, options.task);
   run.settle(settings_of(options, compute, task, given));
 
-  const Survey cases = survey(cohort, task, options.seed);
+  const std::set<std::string> trained_on = given ? given->trained_on : std::set<std::string>();
+  const Survey cases = survey(cohort, task, options.seed, trained_on);
   run.settle({{"the cohort's checksum", fingerprint(cohort, task)}});
   if (run.is_over()) {
     spdlog::info("Nothing is left to do: {} was trained on these data with these settings.",
@@ -100,7 +111,7 @@ void run_training(const TrainingOptions& options) {
   Model model{task,
               given ? std::move(given->detector)
                     : Detector(device, detector_size(task, recipe.detector_width)),
-              VqVae(device, recipe.vqvae_size(task.input_channels()))};
+              VqVae(device, recipe.vqvae_size(task.input_channels())), std::nullopt, trained_on};
   if (!given) {
     model.detector.parameters().initialize(options.seed);
     fit(*make_detector_stage(model.detector, setting, with_targets(split, cohort, task)), loader,
@@ -111,6 +122,10 @@ void run_training(const TrainingOptions& options) {
                         select_slices(model.detector, setting, loader, split)),
       loader, run);
 
+  if (const auto lack = calibrate(model, compute, cases_of(split.training, cohort),
+                                  cases_of(split.validation, cohort))) {
+    spdlog::warn("Warning: the model is not calibrated, and will give no verdicts: {}.", *lack);
+  }
   run.finish([&](PendingFile& file) { save_model(model, file); });
 }
 

@@ -160,7 +160,11 @@ Calls feature_distance(ProbeOperands& make) {
                                    make.whole(DType::f32, shape.with_channels(1), 2)};
     grad.dfeatures[block] = make.reals(shape);
   }
-  return {FeatureDistance{grad.operands, grad.norms, make.floats(slices)}, grad};
+  const FeatureBlock& block = grad.operands.blocks[0];
+  const Shape bands{image.n, 3, 1, image.c};
+  return {FeatureDistance{grad.operands, grad.norms, make.floats(slices)}, grad,
+          PixelDistance{block, make.floats(block.mask.shape)},
+          MaskedMoments{block.features, block.mask, make.floats(bands), make.floats(bands)}};
 }
 
 Calls segmentation(ProbeOperands& make) {

@@ -50,6 +50,21 @@ bool grow_to_hold(std::span<const Box> boxes, Size& size) {
   return grown;
 }
 
+Tensor pixel_distance(Tensor reference, Tensor features, Tensor mask) {
+  const Tensor distances = like(mask);
+  mask.graph().add({PixelDistance{{reference, features, mask}, distances}});
+  return distances;
+}
+
+Moments masked_moments(Tensor x, Tensor mask) {
+  // Enough to keep a GPU busy with a batch, and few enough to be copied from it.
+  constexpr int bands = 8;
+  const Tensor sums = x.graph().temporary({x.shape().n, bands, 1, x.shape().c});
+  const Moments moments{sums, like(sums)};
+  x.graph().add({MaskedMoments{x, mask, moments.sums, moments.squares}});
+  return moments;
+}
+
 Tensor crop(Tensor x, Tensor boxes, const Window& from, const Window& to, Size size) {
   const Shape shape{x.shape().n, size.height, size.width, x.shape().c};
   if (from == to && shape == x.shape()) return x;

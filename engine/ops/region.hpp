@@ -20,6 +20,19 @@ std::vector<Box> boxes_around(std::span<const float> region, Size slice);
 /// had to.
 bool grow_to_hold(std::span<const Box> boxes, Size& size);
 
+/// [n,h,w,1]: the distance between two feature maps at each pixel in or next to a mask, and 0
+/// elsewhere. That is enough to resize it bilinearly within the mask. It takes no gradient.
+Tensor pixel_distance(Tensor reference, Tensor features, Tensor mask);
+
+/// Each is [n,bands,1,c], for the reader to add up over the bands, and takes no gradient.
+struct Moments {
+  Tensor sums;
+  Tensor squares;
+};
+
+/// Of the pixels of x where the mask is not 0.
+Moments masked_moments(Tensor x, Tensor mask);
+
 /// Moves from one window of a feature map to another, of the given size.
 Tensor crop(Tensor x, Tensor boxes, const kernels::Window& from, const kernels::Window& to,
             Size size);

@@ -68,9 +68,17 @@ class RegionCropper {
   bool replace(const Node& node) {
     Node cropped = node;
     if (auto* distance = distance_in_region(cropped.call)) {
-      for (FeatureBlock& block : blocks_of(*distance)) {
-        block = {in_window(block.reference), in_window(block.features), in_window(block.mask)};
-      }
+      for (FeatureBlock& block : blocks_of(*distance)) block = in_window(block);
+    } else if (const auto* pixels = pixels_in_region(cropped.call)) {
+      const auto [reference, features, mask] = in_window(pixels->block);
+      const Tensor whole = pixels->distances;
+      graph_->add({Crop{bound_.boxes,
+                        frame_for(pixels->block.mask).window,
+                        {},
+                        pixel_distance(reference, features, mask),
+                        {},
+                        whole}});
+      return true;
     } else if (const std::optional<Locality> local = croppable(cropped.call)) {
       const Tensor result = *local->result;
       const Frame frame = frame_for(result);
@@ -116,6 +124,11 @@ class RegionCropper {
     return distance && std::ranges::all_of(blocks_of(*distance), in_region) ? distance : nullptr;
   }
 
+  const PixelDistance* pixels_in_region(const Call& call) const {
+    const auto* pixels = std::get_if<PixelDistance>(&call);
+    return pixels && is_pooled_region(pixels->block.mask) ? pixels : nullptr;
+  }
+
   std::optional<Locality> croppable(Call& call) const {
     const std::optional<Locality> local = locality_of(call);
     if (!local) return std::nullopt;
@@ -126,9 +139,9 @@ class RegionCropper {
   void need_operands(const Node& node) {
     Call call = node.call;
     if (auto* distance = distance_in_region(call)) {
-      for (const FeatureBlock& block : blocks_of(*distance)) {
-        for (const Tensor map : {block.reference, block.features, block.mask}) need(map, 0);
-      }
+      for (const FeatureBlock& block : blocks_of(*distance)) need(block, 0);
+    } else if (const auto* pixels = pixels_in_region(call)) {
+      need(pixels->block, 1);
     } else if (const std::optional<Locality> local = croppable(call)) {
       const int margin = margins_[Tensor(*local->result)->id] + local->reach;
       for (const View* source : local->sources) {
@@ -137,6 +150,10 @@ class RegionCropper {
     } else {
       for (const Tensor operand : node.reads()) need(operand, everywhere);
     }
+  }
+
+  void need(const FeatureBlock& block, int margin) {
+    for (const Tensor map : {block.reference, block.features, block.mask}) need(map, margin);
   }
 
   void need(Tensor map, int margin) {
@@ -169,6 +186,10 @@ class RegionCropper {
     const Frame frame = frame_for(map);
     if (!windowed) windowed = crop(map, bound_.boxes, {}, frame.window, frame.size);
     return windowed;
+  }
+
+  FeatureBlock in_window(const FeatureBlock& block) {
+    return {in_window(block.reference), in_window(block.features), in_window(block.mask)};
   }
 
   Tensor recut(Tensor map, const Frame& frame) {

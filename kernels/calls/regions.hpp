@@ -80,4 +80,20 @@ struct FeatureDistanceGrad {
   std::array<View, max_feature_blocks> dfeatures;
 };
 
+/// distances [n,h,w,1]: the L2 norm of features - reference over each pixel's channels, where the
+/// mask is not 0 at the pixel or at one of its eight neighbours. Elsewhere it is 0.
+struct PixelDistance {
+  FeatureBlock block;
+  View distances;
+};
+
+/// sums and squares [n,bands,1,c]: of the real x, over the pixels of each band of rows where the
+/// mask [n,h,w,1] is not 0. Band i starts at row h i / bands.
+struct MaskedMoments {
+  View x;
+  View mask;
+  View sums;
+  View squares;
+};
+
 }  // namespace vqood::kernels

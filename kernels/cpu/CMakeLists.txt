@@ -1,6 +1,6 @@
 vqood_library(kernels_cpu
   SOURCES channels.cpp crop.cpp instruction_set.cpp lookup.cpp
-    convolution.cpp elementwise.cpp feature_distance.cpp nearest_codes.cpp
+    convolution.cpp elementwise.cpp feature_distance.cpp feature_summaries.cpp nearest_codes.cpp
     normalization.cpp onednn.cpp pooling.cpp quantizer.cpp segmentation.cpp winograd.cpp
     winograd_weight_grad.cpp thin_transpose.cpp dropout.cpp maps.cpp memory.cpp
   PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)

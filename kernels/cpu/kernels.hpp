@@ -30,6 +30,8 @@ void run(const ConvLookup& call);
 void run(const BoundingBoxes& call);
 void run(const Crop& call);
 void run(const FeatureDistanceGrad& call);
+void run(const PixelDistance& call);
+void run(const MaskedMoments& call);
 void run(const SegmentationSumsGrad& call);
 void run(const SegmentationLoss& call);
 void run(const SegmentationLossGrad& call);

@@ -101,6 +101,8 @@ void enqueue(const BoundingBoxes& call, Queue& queue);
 void enqueue(const Crop& call, Queue& queue);
 void enqueue(const FeatureDistance& call, Queue& queue);
 void enqueue(const FeatureDistanceGrad& call, Queue& queue);
+void enqueue(const PixelDistance& call, Queue& queue);
+void enqueue(const MaskedMoments& call, Queue& queue);
 void enqueue(const SegmentationSums& call, Queue& queue);
 void enqueue(const SegmentationSumsGrad& call, Queue& queue);
 void enqueue(const SegmentationLoss& call, Queue& queue);

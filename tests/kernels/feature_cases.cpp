@@ -92,12 +92,66 @@ void check_distance_grad(Device& device, DType real, int count) {
   }
 }
 
+/// Sparse, so that some pixels have no masked neighbour.
+Operand sparse_mask(Trial& trial, const Shape& shape) {
+  return trial.input(DType::f32, shape.with_channels(1),
+                     tabulate(shape.pixels(), [&](auto) { return trial.random().chance(0.15F); }));
+}
+
+void check_pixel_distance(Device& device, DType real, const Shape& shape) {
+  Trial trial(device, "PixelDistance " + to_text(shape));
+  const Block block{trial.input(real, shape), trial.input(real, shape), sparse_mask(trial, shape)};
+  const View distances = trial.output(DType::f32, block.mask.shape);
+  trial.run(PixelDistance{{block.reference, block.features, block.mask}, distances});
+  const auto expected = [&](std::int64_t pixel) {
+    const std::int64_t first = pixel - pixel % shape.slice_pixels();
+    bool near = false;
+    for (std::int64_t other = first; other < first + shape.slice_pixels(); ++other) {
+      near = near || (block.mask[other] != 0 && std::abs(other / shape.w - pixel / shape.w) <= 1 &&
+                      std::abs(other % shape.w - pixel % shape.w) <= 1);
+    }
+    double sum = 0;
+    for (std::int64_t i = pixel * shape.c; near && i < (pixel + 1) * shape.c; ++i) {
+      sum += std::pow(block.features[i] - block.reference[i], 2);
+    }
+    return std::sqrt(sum);
+  };
+  trial.expect(distances, tabulate(shape.pixels(), expected), 0);
+}
+
+void check_moments(Device& device, DType real, const Shape& shape) {
+  constexpr int bands = 4;
+  Trial trial(device, "MaskedMoments " + to_text(shape));
+  const Operand x = trial.input(real, shape);
+  const Operand mask = sparse_mask(trial, shape);
+  const Shape totals{shape.n, bands, 1, shape.c};
+  const MaskedMoments call{x, mask, trial.output(DType::f32, totals),
+                           trial.output(DType::f32, totals)};
+  trial.run(call);
+  Values sums(totals.size());
+  Values squares(totals.size());
+  for (std::int64_t i = 0; i < shape.size(); ++i) {
+    const std::int64_t pixel = i / shape.c;
+    int band = bands - 1;
+    while (pixel / shape.w % shape.h < shape.h * band / bands) --band;
+    const std::int64_t at = (pixel / shape.slice_pixels() * bands + band) * shape.c + i % shape.c;
+    sums[at] += mask[pixel] * x[i];
+    squares[at] += mask[pixel] * x[i] * x[i];
+  }
+  trial.expect(call.sums, sums);
+  trial.expect(call.squares, squares);
+}
+
 }  // namespace
 
 void check_feature_distance(Device& device, DType real) {
   for (const int count : {1, 9, max_feature_blocks}) {
     check_distance(device, real, count);
     check_distance_grad(device, real, count);
+  }
+  for (const Shape& shape : activation_shapes) {
+    check_pixel_distance(device, real, shape);
+    check_moments(device, real, shape);
   }
 }
 

@@ -1,0 +1,61 @@
+#include "infer/evidence.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "infer/image_evidence.hpp"
+
+namespace vqood {
+
+namespace {
+
+float ratio(double part, double whole) {
+  return whole > 0 ? static_cast<float>(part / whole) : 0;
+}
+
+/// How far the detector's outline is from one that it is sure of, and from one that changes
+/// smoothly from slice to slice. Each is one minus a Dice.
+float outline_doubt(const Maps& maps, const Extent& extent) {
+  const std::size_t next = extent.slice_pixels();
+  double expected_overlap = 0;
+  double expected_size = 0;
+  double size = 0;
+  double shared = 0;
+  for (std::size_t i = 0; i < extent.voxels(); ++i) {
+    expected_size += maps.heatmap[i];
+    if (maps.classes[i] == 0) continue;
+    ++size;
+    expected_overlap += maps.heatmap[i];
+    if (i + next < extent.voxels() && maps.classes[i + next] == maps.classes[i]) ++shared;
+  }
+  return 2 - ratio(2 * expected_overlap, size + expected_size) - ratio(shared, size);
+}
+
+}  // namespace
+
+void gather_evidence(const Task& task, const Case& scan, const Comparisons& comparisons,
+                     Findings& findings) {
+  Evidence& evidence = findings.evidence;
+  add_image_evidence(scan, task.channels, evidence);
+  double norms = 0;
+  for (std::size_t i = 0; i < comparisons.in_region.size(); ++i) {
+    auto& features = evidence["the detector's features"];
+    features[fmt::format("level in block {}", i + 1)] = comparisons.in_region[i].means();
+    features[fmt::format("spread in block {}", i + 1)] = comparisons.in_region[i].log_deviations();
+    norms += comparisons.in_region[i].norms;
+  }
+  evidence["the perceptual distance"]["relative"] = {ratio(comparisons.perceptual, norms)};
+
+  if (task.kind == TaskKind::segmentation) {
+    evidence["the detector's outline"]["doubt"] = {outline_doubt(findings.maps, scan.extent)};
+  } else {
+    const std::vector<float>& heatmap = findings.maps.heatmap;
+    const double lesions = std::accumulate(heatmap.begin(), heatmap.end(), 0.0);
+    findings.context = {static_cast<float>(std::log(comparisons.in_region.front().pixels)),
+                        static_cast<float>(std::log1p(lesions))};
+  }
+}
+
+}  // namespace vqood

@@ -1,0 +1,29 @@
+#include "infer/maps.hpp"
+
+#include "data/between.hpp"
+
+namespace vqood {
+
+void MapCanvas::add_resized(Coarse coarse, float weight, std::span<const float> region, int slice,
+                            std::vector<float>& map) const {
+  const auto height = static_cast<int>(std::ssize(coarse.values) / coarse.width);
+  const float scale = static_cast<float>(coarse.width) / static_cast<float>(width_);
+  const auto between = [&](int pixel, int size) {
+    return Between((static_cast<float>(pixel) + 0.5F) * scale - 0.5F, size);
+  };
+  float* to = &map[slice * extent_.slice_pixels()];
+  for (int row = 0; row < extent_.height; ++row, to += extent_.width) {
+    const Between y = between(row, height);
+    const float* above = &coarse.values[std::size_t{1} * y.low * coarse.width];
+    const float* below = &coarse.values[std::size_t{1} * y.high * coarse.width];
+    const float* inside = &region[std::size_t{1} * row * width_];
+    for (int column = 0; column < extent_.width; ++column) {
+      if (inside[column] == 0) continue;
+      const Between x = between(column, coarse.width);
+      to[column] +=
+          weight * y.mix(x.mix(above[x.low], above[x.high]), x.mix(below[x.low], below[x.high]));
+    }
+  }
+}
+
+}  // namespace vqood

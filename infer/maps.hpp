@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "data/case.hpp"
+
+namespace vqood {
+
+/// Draws the networks' padded slices into maps of a case, which have no padding.
+class MapCanvas {
+ public:
+  /// A map of one slice, with a whole share of its height and width.
+  struct Coarse {
+    std::span<const float> values;
+    int width = 0;
+  };
+
+  explicit MapCanvas(const Case& scan) : extent_(scan.extent), width_(scan.slices.width) {}
+
+  /// Takes every `stride`th element of `padded`.
+  template <class From, class To>
+  void copy(std::span<const From> padded, std::size_t stride, int slice,
+            std::vector<To>& map) const {
+    To* to = &map[slice * extent_.slice_pixels()];
+    for (std::size_t row = 0; row < static_cast<std::size_t>(extent_.height); ++row) {
+      const From* from = &padded[row * width_ * stride];
+      for (int x = 0; x < extent_.width; ++x) *to++ = static_cast<To>(from[x * stride]);
+    }
+  }
+
+  /// Adds `weight` times the map, resized bilinearly with the pixels' centres aligned, where the
+  /// padded `region` is not 0.
+  void add_resized(Coarse coarse, float weight, std::span<const float> region, int slice,
+                   std::vector<float>& map) const;
+
+ private:
+  Extent extent_;
+  int width_;
+};
+
+}  // namespace vqood

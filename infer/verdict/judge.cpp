@@ -1,0 +1,79 @@
+#include "infer/verdict/judge.hpp"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "infer/image_evidence.hpp"
+#include "support/error.hpp"
+
+namespace vqood {
+
+namespace {
+
+constexpr const char* uncalibrated =
+    "The model is not calibrated, so it gives no verdict: see vqood-calibrate --help.";
+
+/// Scores are in the training cases' standard deviations, and unseen cases vary no less.
+constexpr double least_deviation = 1;
+
+/// The strangest evidence, whatever else stands out, and always the strangest channel.
+std::string unusual_evidence(const std::vector<Deviation>& kinds) {
+  constexpr float stands_out = 2;
+  std::vector<std::string> unusual;
+  std::string channel;
+  for (const auto& [evidence, deviations] : kinds) {
+    const std::string text = fmt::format("{} {:+.1f} SD", evidence, deviations);
+    if (unusual.empty() || deviations >= stands_out) {
+      unusual.push_back(text);
+    } else if (evidence.starts_with(image_kind)) {
+      channel = fmt::format(" Less so: {}.", text);
+    }
+  }
+  return fmt::format("Unusual: {}.{}", fmt::join(unusual, "; "), channel);
+}
+
+}  // namespace
+
+Judge::Judge(const std::optional<Calibration>& calibration, double false_alarm_rate) {
+  if (!calibration) return;
+  reference_ = &calibration->reference;
+  const std::vector<float>& scores = calibration->scores;
+  const Tail& tail =
+      tail_.emplace(std::vector<double>(scores.begin(), scores.end()), least_deviation);
+  summary_ = {scores, false_alarm_rate, tail.rate_interval(false_alarm_rate),
+              static_cast<float>(tail.threshold(false_alarm_rate)), calibration->high_uncertainty};
+}
+
+ScoreRow Judge::operator()(const Case& scan, const Findings& findings) const {
+  ScoreRow row{scan.info.id, scan.info.collection, scan.label, findings.scores};
+  // Any reason at all withholds trust.
+  std::vector<std::string> reasons;
+  if (findings.found_nothing) {
+    reasons.emplace_back("The detector found nothing in any slice, so whole slices were compared.");
+  }
+  if (tail_ && summary_) {
+    auto [score, kinds] = reference_->assess(findings);
+    require(std::isfinite(score), "Case {}: its score is not finite. Calibrate the model again.",
+            row.id);
+    const double p_value = tail_->p_value(score);
+    if (p_value <= summary_->false_alarm_rate) reasons.push_back(unusual_evidence(kinds));
+    row.verdict = {score, p_value, reasons.empty(), std::move(kinds)};
+  } else {
+    reasons.emplace_back(uncalibrated);
+  }
+  row.reason = fmt::to_string(fmt::join(reasons, " "));
+  return row;
+}
+
+std::string Judge::description() const {
+  if (!summary_) return uncalibrated;
+  const auto [low, high] = summary_->rate_interval;
+  return fmt::format(
+      "Verdicts rest on {} calibration case{}. The false-alarm rate is set to {:.3g}%; with 90% "
+      "confidence it lies between {:.1f}% and {:.1f}%.",
+      summary_->scores.size(), summary_->scores.size() == 1 ? "" : "s",
+      100 * summary_->false_alarm_rate, 100 * low, 100 * high);
+}
+
+}  // namespace vqood
