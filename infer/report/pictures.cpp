@@ -15,8 +15,6 @@ namespace vqood {
 
 namespace {
 
-constexpr int good_quality = 85;
-constexpr int fair_quality = 70;
 constexpr int longest_side = 384;
 constexpr int thumbnail_side = 24;
 constexpr int jpeg_block = 8;
@@ -108,8 +106,7 @@ Pictures::Pictures(const Case& scan, const Maps& maps, const Outline& outline, i
       outline_(outline),
       channels_(channels),
       uncertainty_scale_(uncertainty_scale),
-      step_((std::max(outline.crop.height, outline.crop.width) - 1) / longest_side + 1),
-      quality_(good_quality) {}
+      step_((std::max(outline.crop.height, outline.crop.width) - 1) / longest_side + 1) {}
 
 std::string Pictures::encode_within(int slice, std::size_t bytes) {
   std::string text = encode(slice);

@@ -31,6 +31,9 @@ class Pictures {
   [[nodiscard]] int width() const { return (outline_.crop.width + step_ - 1) / step_; }
 
  private:
+  static constexpr int good_quality = 85;
+  static constexpr int fair_quality = 70;
+
   [[nodiscard]] std::string images(int slice) const;
   [[nodiscard]] std::string overlays(int slice) const;
 
@@ -40,7 +43,7 @@ class Pictures {
   int channels_;
   float uncertainty_scale_;
   int step_;
-  int quality_;
+  int quality_ = good_quality;
 };
 
 }  // namespace vqood
