@@ -13,6 +13,8 @@ dependencies:
   - pydicom=3.0
   - pandas=3.0
   - firefox=157
+  - gtk3=3.24  # Firefox needs these two, and does not bring them.
+  - alsa-lib=1.2
   - geckodriver=0.37
   - selenium=4.51
   - pytest=9.1

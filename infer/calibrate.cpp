@@ -99,7 +99,7 @@ std::optional<std::string> calibrate(Model& model, const Compute& compute,
   const std::vector<Findings> unseen = observe_unseen(model, compute, others);
   if (unseen.empty()) return "it takes cases that it was not trained on";
   for (const Findings& findings : unseen) {
-    calibration.scores.push_back(calibration.reference.assess(findings).score);
+    calibration.scores.push_back(calibration.assess(findings).score);
     calibration.high_uncertainty +=
         findings.maps.uncertainty.front() / static_cast<float>(unseen.size());
   }

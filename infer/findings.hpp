@@ -32,11 +32,19 @@ struct Maps {
 /// least 0, which is strange if it is high. Model files refer to parts by these names.
 using Evidence = std::map<std::string, std::map<std::string, std::vector<float>>>;
 
+/// A method's published score, which is at least 0.
+struct OwnScore {
+  std::string name;  ///< In plain words, such as "the entropy of the prediction".
+  float value = 0;
+};
+
 /// All that a method makes of one case.
 struct Findings {
   Scores scores;
   /// Only the heatmap and the classes, unless the others were asked for.
   Maps maps;
+  /// A method gives either this, or evidence and its context.
+  std::optional<OwnScore> own_score;
   Evidence evidence;
   /// What must not make a case strange, such as the size of its gland and of its lesions.
   std::vector<float> context;

@@ -14,6 +14,13 @@ constexpr const char* uncertainty_name = "calibration.high_uncertainty";
 
 }  // namespace
 
+Strangeness Calibration::assess(const Findings& findings) const {
+  require(reference.has_value() != findings.own_score.has_value(),
+          "The model's calibration is of another method. Calibrate it again, with vqood-calibrate "
+          "--training.");
+  return reference ? reference->assess(findings) : Strangeness{findings.own_score.value().value};
+}
+
 std::optional<Calibration> Calibration::load(const StateDict& tensors) {
   bool found = false;
   for (const auto& [name, tensor] : tensors) {
@@ -33,7 +40,7 @@ std::optional<Calibration> Calibration::load(const StateDict& tensors) {
 }
 
 StateDict Calibration::save() const {
-  StateDict tensors = reference.save();
+  StateDict tensors = reference ? reference->save() : StateDict();
   tensors[scores_name] = {{std::ssize(scores)}, scores};
   tensors[uncertainty_name] = {{1}, {high_uncertainty}};
   return tensors;

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "infer/image_evidence.hpp"
@@ -14,8 +15,10 @@ namespace {
 constexpr const char* uncalibrated =
     "The model is not calibrated, so it gives no verdict: see vqood-calibrate --help.";
 
-/// Scores are in the training cases' standard deviations, and unseen cases vary no less.
-constexpr double least_deviation = 1;
+/// A combined score is in the training cases' standard deviations, and unseen cases vary no less.
+constexpr double least_combined_deviation = 1;
+constexpr double least_log_deviation = 0.1;
+constexpr double least_own_score = 1e-12;
 
 /// The strangest evidence, whatever else stands out, and always the strangest channel.
 std::string unusual_evidence(const std::vector<Deviation>& kinds) {
@@ -37,12 +40,21 @@ std::string unusual_evidence(const std::vector<Deviation>& kinds) {
 
 Judge::Judge(const std::optional<Calibration>& calibration, double false_alarm_rate) {
   if (!calibration) return;
-  reference_ = &calibration->reference;
+  calibration_ = &*calibration;
   const std::vector<float>& scores = calibration->scores;
+  std::vector<double> sample(scores.size());
+  std::ranges::transform(scores, sample.begin(), [&](float score) { return to_tail(score); });
+  const bool combined = calibration->reference.has_value();
   const Tail& tail =
-      tail_.emplace(std::vector<double>(scores.begin(), scores.end()), least_deviation);
+      tail_.emplace(sample, combined ? least_combined_deviation : least_log_deviation);
+  const double threshold = tail.threshold(false_alarm_rate);
   summary_ = {scores, false_alarm_rate, tail.rate_interval(false_alarm_rate),
-              static_cast<float>(tail.threshold(false_alarm_rate)), calibration->high_uncertainty};
+              static_cast<float>(combined ? threshold : std::min(std::exp(threshold), 1e30)),
+              calibration->high_uncertainty};
+}
+
+double Judge::to_tail(float score) const {
+  return calibration_->reference ? score : std::log(std::max<double>(score, least_own_score));
 }
 
 ScoreRow Judge::operator()(const Case& scan, const Findings& findings) const {
@@ -53,11 +65,15 @@ ScoreRow Judge::operator()(const Case& scan, const Findings& findings) const {
     reasons.emplace_back("The detector found nothing in any slice, so whole slices were compared.");
   }
   if (tail_ && summary_) {
-    auto [score, kinds] = reference_->assess(findings);
+    auto [score, kinds] = calibration_->assess(findings);
     require(std::isfinite(score), "Case {}: its score is not finite. Calibrate the model again.",
             row.id);
-    const double p_value = tail_->p_value(score);
-    if (p_value <= summary_->false_alarm_rate) reasons.push_back(unusual_evidence(kinds));
+    const double p_value = tail_->p_value(to_tail(score));
+    if (p_value <= summary_->false_alarm_rate) {
+      reasons.push_back(findings.own_score
+                            ? fmt::format("Unusually high: {}.", findings.own_score->name)
+                            : unusual_evidence(kinds));
+    }
     row.verdict = {score, p_value, reasons.empty(), std::move(kinds)};
   } else {
     reasons.emplace_back(uncalibrated);

@@ -24,7 +24,10 @@ class Judge {
   [[nodiscard]] std::string description() const;
 
  private:
-  const Reference* reference_ = nullptr;
+  /// The scale on which scores are about normal.
+  [[nodiscard]] double to_tail(float score) const;
+
+  const Calibration* calibration_ = nullptr;
   std::optional<Tail> tail_;
   std::optional<CalibrationSummary> summary_;
 };

@@ -189,7 +189,7 @@ StateDict Reference::save() const {
   return tensors;
 }
 
-Reference Reference::load(const StateDict& tensors) {
+std::optional<Reference> Reference::load(const StateDict& tensors) {
   Reference loaded;
   if (const auto range = tensors.find("calibration.context"); range != tensors.end()) {
     const std::vector<float>& values = range->second.values;
@@ -199,8 +199,7 @@ Reference Reference::load(const StateDict& tensors) {
   }
   loaded.profiles_ = load_gaussians(tensors, profile_prefix);
   loaded.scales_ = load_gaussians(tensors, scale_prefix);
-  require(loaded.scales_.contains(score_name), "its calibration lacks the score's scale");
-  return loaded;
+  return loaded.scales_.empty() ? std::nullopt : std::optional(std::move(loaded));
 }
 
 }  // namespace vqood

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,8 @@ class Reference {
   static constexpr std::size_t least_cases = 3;
 
   static Reference fit(const std::vector<Findings>& training);
-  /// Fails with a clause. Reads the tensors whose names save() gives.
-  static Reference load(const StateDict& tensors);
+  /// Nothing if the tensors hold none. Fails with a clause.
+  static std::optional<Reference> load(const StateDict& tensors);
   [[nodiscard]] StateDict save() const;
 
   /// Fails if the findings lack some of the evidence that it was fitted to.
