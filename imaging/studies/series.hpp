@@ -32,6 +32,7 @@ struct FoundStudy {
   std::string time;       ///< Orders a patient's studies.
   std::string fault;      ///< Why it cannot be read, if that is known already.
   std::vector<std::string> notes;
+  bool presumed = false;  ///< Whether it is a lone volume that nothing calls a T2.
 };
 
 /// Chooses the series to use, by the rule in docs/studies.md or as the user asks.

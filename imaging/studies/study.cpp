@@ -1,5 +1,7 @@
 #include "imaging/studies/study.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -30,6 +32,21 @@ std::vector<FoundStudy> read_manifest(const fs::path& path, std::size_t input) {
   return studies;
 }
 
+/// A volume that is named after a study and says no more is a mask of it, not another study.
+void drop_namesakes(std::vector<FoundStudy>& studies) {
+  std::set<std::string> ids;
+  for (const FoundStudy& found : studies) {
+    if (!found.presumed) ids.insert(found.study.id);
+  }
+  const std::size_t dropped = std::erase_if(studies, [&](const FoundStudy& found) {
+    return found.presumed && ids.contains(found.study.id);
+  });
+  if (dropped > 0) {
+    spdlog::warn("{} volume file(s) that bear only the name of another study are passed over.",
+                 dropped);
+  }
+}
+
 /// Gathers the files of all inputs before it groups them, since a study may be spread over several.
 class Search {
  public:
@@ -55,6 +72,7 @@ class Search {
     std::vector<FoundStudy> studies = dicom_.take_studies();
     append(studies, take_training_layouts(volumes_));
     append(studies, group_volumes(volumes_));
+    drop_namesakes(studies);
     std::ranges::sort(studies, {}, [](const FoundStudy& found) {
       return std::tie(found.study.id, found.time, found.study.fingerprint);
     });

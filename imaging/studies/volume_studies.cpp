@@ -83,6 +83,15 @@ void add_geometry(Series& series, const fs::path& path) {
   }
 }
 
+Image unless_mask(Image image) {
+  constexpr std::size_t most_labels = 16;
+  std::set<float> values;
+  for (const float voxel : image.voxels) {
+    if (values.insert(voxel).second && values.size() > most_labels) return image;
+  }
+  fail("its file holds only {} value(s), so it is a mask and no T2.", values.size());
+}
+
 Series series_of(const NamedFile& named) {
   const fs::path& path = named.file->path;
   const std::string& content = named.name.content;
@@ -106,6 +115,9 @@ Series series_of(const NamedFile& named) {
   series.number = sidecar.number;
   series.axial = !has_word(acquisition.description, {"sag", "sagittal", "cor", "coronal"});
   if (contrast != Contrast::other) add_geometry(series, path);
+  if (contrast == Contrast::t2w && !named.says_content()) {
+    series.read = [read = series.read](std::optional<float> b) { return unless_mask(read(b)); };
+  }
   return series;
 }
 
@@ -122,7 +134,8 @@ FoundStudy study_of(const std::vector<NamedFile>& files) {
   FoundStudy found{.study = {.id = safe_id(first.name.id),
                              .patient = safe_id(patient_in(first.name.id, first.name.home))},
                    .input = first.file->input,
-                   .time = time_in(first.name.content)};
+                   .time = time_in(first.name.content),
+                   .presumed = files.size() == 1 && !first.says_content()};
   fs::path sampled;
   for (const NamedFile& named : files) {
     if (named.name.is_mask()) {
