@@ -5,6 +5,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "imaging/studies/dicom_lengths.hpp"
 #include "imaging/studies/text.hpp"
 
 namespace vqood {
@@ -126,21 +127,27 @@ Fields Fields::item(const Tag& tag) const {
   return all.empty() ? Fields() : all.front();
 }
 
-bool parse_dicom(gdcm::Reader& reader, std::string_view bytes, bool with_pixels) {
+bool parse_dicom(gdcm::Reader& reader, std::string_view bytes, Parse part) {
   static std::once_flag silenced;
   std::call_once(silenced, [] {
     gdcm::Trace::WarningOff();
     gdcm::Trace::ErrorOff();
   });
+  if (!lengths_fit(bytes, part != Parse::header)) return false;
   const gdcm::Tag pixel_data(0x7fe0, 0x0010);
   ShallowBuffer buffer(bytes);
   std::istream stream(&buffer);
   reader.SetStream(stream);
   try {
-    return with_pixels ? reader.Read() : reader.ReadUpToTag(pixel_data, {pixel_data});
+    if (part == Parse::header) return reader.ReadUpToTag(pixel_data, {pixel_data});
+    return part == Parse::through_pixels ? reader.ReadUpToTag(pixel_data) : reader.Read();
   } catch (...) {
     return false;
   }
+}
+
+bool is_compressed(const gdcm::Reader& reader) {
+  return reader.GetFile().GetHeader().GetDataSetTransferSyntax().IsEncapsulated();
 }
 
 }  // namespace vqood

@@ -43,7 +43,11 @@ class Fields {
   gdcm::SmartPointer<gdcm::SequenceOfItems> owner_;
 };
 
+enum class Parse { header, through_pixels, whole };
+
 /// Runs the reader over a file's bytes. False if they are damaged: nothing is thrown or printed.
-bool parse_dicom(gdcm::Reader& reader, std::string_view bytes, bool with_pixels);
+bool parse_dicom(gdcm::Reader& reader, std::string_view bytes, Parse part);
+
+bool is_compressed(const gdcm::Reader& reader);
 
 }  // namespace vqood

@@ -171,7 +171,7 @@ bool Plane::matches(const Plane& other) const {
 DicomHeader parse_dicom_header(std::string_view bytes) {
   if (!may_be_dicom(bytes)) return {};
   gdcm::Reader reader;
-  const bool whole = parse_dicom(reader, bytes, false);
+  const bool whole = parse_dicom(reader, bytes, Parse::header);
   const Fields top(reader.GetFile().GetDataSet());
   const bool is_mr_image =
       is_one_of(top.text(sop_class), {"1.2.840.10008.5.1.4.1.1.4", "1.2.840.10008.5.1.4.1.1.4.1"});
@@ -191,6 +191,7 @@ DicomHeader parse_dicom_header(std::string_view bytes) {
                      .series_uid = short_text(top, series_uid),
                      .series_number = top.number(series_number).value_or(0),
                      .description = as_utf8(short_text(top, description))};
+  header.compressed = is_compressed(reader);
   add_frames(header, top);
   return header;
 }

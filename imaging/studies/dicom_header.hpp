@@ -53,6 +53,7 @@ struct DicomHeader {
   double series_number = 0;
   std::string description;
   std::vector<DescribedFrame> frames;  ///< None unless it is an MR image that states where it lies.
+  bool compressed = false;
   bool damaged = false;
 };
 

@@ -24,23 +24,19 @@ constexpr Tag pixel_data{0x7FE0, 0x0010};
 /// Empty unless GDCM's codecs give just `size` bytes.
 std::string decompressed(std::string_view file, std::size_t size) {
   gdcm::PixmapReader reader;
-  if (!parse_dicom(reader, file, true)) return {};
-  try {
-    const gdcm::Pixmap& pixels = reader.GetPixmap();
-    if (pixels.GetBufferLength() != size) return {};
-    std::string bytes(size, '\0');
-    if (pixels.GetBuffer(bytes.data()) && pixels.GetBufferLength() == size) return bytes;
-    return {};
-  } catch (...) {  // GDCM throws strings as well as exceptions.
-    return {};
-  }
+  if (!parse_dicom(reader, file, Parse::whole)) return {};
+  const gdcm::Pixmap& pixels = reader.GetPixmap();
+  if (pixels.GetBufferLength() != size) return {};
+  std::string bytes(size, '\0');
+  if (pixels.GetBuffer(bytes.data()) && pixels.GetBufferLength() == size) return bytes;
+  return {};
 }
 
 }  // namespace
 
 StoredPixels decode_dicom(std::string_view file, const Plane& plane, std::string_view name) {
   gdcm::Reader reader;
-  const bool whole = parse_dicom(reader, file, true);
+  const bool whole = parse_dicom(reader, file, Parse::through_pixels);
   const Fields top(reader.GetFile().GetDataSet());
   const auto count = [&](const Tag& tag, double absent) {
     return static_cast<std::size_t>(std::clamp(top.number(tag).value_or(absent), 0.0, 1e9));
@@ -59,7 +55,7 @@ StoredPixels decode_dicom(std::string_view file, const Plane& plane, std::string
                                                                : Encoding::Kind::unsigned_integer,
                    .size = bits / 8,
                    .bits = static_cast<int>(count(bits_stored, 0))}};
-  if (pixels.bytes.empty()) pixels.bytes = decompressed(file, size);
+  if (pixels.bytes.empty() && is_compressed(reader)) pixels.bytes = decompressed(file, size);
   require(
       pixels.bytes.size() >= size,
       "{} has a file whose pixels are damaged, or compressed in an unknown way. Export it again.",

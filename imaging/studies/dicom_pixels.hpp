@@ -13,7 +13,8 @@ struct StoredPixels {
   Encoding encoding;
 };
 
-/// Any bytes may be given. Fails unless they are a DICOM image with the plane's rows and columns.
+/// Fails unless the bytes are a DICOM image with the plane's rows and columns. A compressed one
+/// must be decoded under run_isolated().
 StoredPixels decode_dicom(std::string_view file, const Plane& plane, std::string_view name);
 
 }  // namespace vqood

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "imaging/studies/dicom_pixels.hpp"
+#include "imaging/studies/isolation.hpp"
 #include "imaging/studies/mapped_file.hpp"
 #include "imaging/studies/weighting.hpp"
 #include "support/error.hpp"
@@ -91,6 +92,27 @@ Encoding scaled(Encoding encoding, const Frame& frame, bool calibrated) {
   return encoding;
 }
 
+/// Each file is decoded once, however many of its frames are wanted.
+void decode_slices(const Stack& stack, const std::vector<Slice>& slices,
+                   const std::vector<std::span<float>>& volumes, const std::string& name) {
+  const std::size_t pixels = volumes.front().size() / slices.size();
+  std::map<std::size_t, std::vector<std::pair<const Frame*, std::span<float>>>> wanted;
+  for (std::size_t repeat = 0; repeat < volumes.size(); ++repeat) {
+    for (std::size_t i = 0; i < slices.size(); ++i) {
+      const Frame* frame = slices[i].frames[repeat];
+      wanted[frame->file].emplace_back(frame, volumes[repeat].subspan(i * pixels, pixels));
+    }
+  }
+  for (const auto& [file, targets] : wanted) {
+    const StoredPixels stored =
+        decode_dicom(MappedFile(stack.files[file], name).bytes(), stack.plane, name);
+    for (const auto& [frame, target] : targets) {
+      decode_voxels(stored.bytes, scaled(stored.encoding, *frame, stack.calibrated),
+                    frame->index * pixels, 1, target, name);
+    }
+  }
+}
+
 }  // namespace
 
 double Stack::slice_spacing() const {
@@ -106,22 +128,19 @@ Image Stack::read(std::optional<float> b, const std::string& name) const {
   const Extent extent = checked_extent(slices.size(), plane.rows, plane.columns, repeats, name);
   std::vector<Image> images(repeats, Image{grid_of(plane, slices, extent, name)});
 
-  // Each file is decoded once, however many of its frames are wanted.
-  const std::size_t pixels = extent.slice_pixels();
-  std::map<std::size_t, std::vector<std::pair<const Frame*, float*>>> wanted;
-  for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
-    images[repeat].voxels.resize(extent.voxels());
-    for (std::size_t i = 0; i < slices.size(); ++i) {
-      const Frame* frame = slices[i].frames[repeat];
-      wanted[frame->file].emplace_back(frame, &images[repeat].voxels[i * pixels]);
-    }
+  std::vector<std::span<float>> volumes;
+  for (Image& image : images) {
+    image.voxels.resize(extent.voxels());
+    volumes.emplace_back(image.voxels);
   }
-  for (const auto& [file, targets] : wanted) {
-    const StoredPixels stored = decode_dicom(MappedFile(files[file], name).bytes(), plane, name);
-    for (const auto& [frame, target] : targets) {
-      decode_voxels(stored.bytes, scaled(stored.encoding, *frame, calibrated),
-                    frame->index * pixels, 1, {target, pixels}, name);
-    }
+  const auto decode = [&] { decode_slices(*this, slices, volumes, name); };
+  if (compressed) {
+    constexpr std::size_t bytes_per_pixel = 32;  // GDCM holds several copies of a file's frames.
+    require(run_isolated(decode, volumes, frames.size() * extent.slice_pixels() * bytes_per_pixel),
+            "{} has a file that is damaged, or compressed in an unknown way. Export it again.",
+            name);
+  } else {
+    decode();
   }
   return geometric_mean(std::move(images));
 }

@@ -45,7 +45,6 @@ struct Selection {
   std::optional<Pair> pair;
   Series* adc = nullptr;
   std::optional<Pick> high_b;
-  std::string diffusion_fault;
 };
 
 /// In steps of 5%, so that a repeat of a series ties with it. An unknown size comes last.
@@ -158,8 +157,9 @@ void choose(Selection& chosen, const SeriesRequest& request) {
   if (chosen.pair) return;
   chosen.adc = choose_adc(diffusion);
   chosen.high_b = choose_high_b(diffusion);
-  if (!request.diffusion.empty() && chosen.adc == nullptr && !chosen.high_b) {
-    chosen.diffusion_fault = unmatched(request.diffusion);
+  if (!request.diffusion.empty() && chosen.adc == nullptr && !chosen.high_b &&
+      found.fault.empty()) {
+    found.fault = unmatched(request.diffusion);
   }
 }
 
@@ -198,7 +198,6 @@ StudyImages read_selection(const Selection& chosen, bool with_diffusion) {
   }
   if (!with_diffusion) return images;
 
-  require(chosen.diffusion_fault.empty(), "{}", chosen.diffusion_fault);
   if (chosen.pair) read_pair(*chosen.pair, images);
   if (chosen.adc != nullptr) {
     images.adc = chosen.adc->read({});

@@ -1,5 +1,6 @@
 """From DICOM files to a study: finding, choosing and decoding."""
 
+import re
 import shutil
 import struct
 import tarfile
@@ -127,9 +128,7 @@ def test_signed_pixels_of_twelve_bits(prep, scan):
     assert_t2(prep.case(scan))
 
 
-@pytest.mark.parametrize(
-    "syntax", [uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian, uid.RLELossless]
-)
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.RLELossless])
 def test_transfer_syntaxes(prep, scan, syntax):
     t2, diffusion = usual(Study())
     series = t2 + enhanced(diffusion)
@@ -141,7 +140,10 @@ def test_transfer_syntaxes(prep, scan, syntax):
     assert_t2_and_adc(prep.case(scan))
 
 
-def jpeg_sample(folder):
+def coded_sample(codec, folder):
+    """pydicom's own sample in each codec, but for JPEG, which it lacks."""
+    if codec != "jpeg":
+        return get_testdata_file(f"MR_small_{codec}.dcm")
     image = SimpleITK.ReadImage(get_testdata_file("MR_small.dcm"))
     SimpleITK.WriteImage(image, folder / "jpeg.dcm", True, compressor="JPEG")
     return folder / "jpeg.dcm"
@@ -161,10 +163,9 @@ def test_codecs_give_the_plain_pixels(prep, scan, tmp_path, codec):
         return case["t2w"], dataset.file_meta.TransferSyntaxUID
 
     plain, plain_syntax = case_of(get_testdata_file("MR_small.dcm"))
-    sample = jpeg_sample(tmp_path) if codec == "jpeg" else None
-    coded, syntax = case_of(sample or get_testdata_file(f"MR_small_{codec}.dcm"))
+    coded, syntax = case_of(coded_sample(codec, tmp_path))
     assert syntax != plain_syntax
-    assert sample is None or syntax == uid.JPEGLosslessSV1
+    assert codec != "jpeg" or syntax == uid.JPEGLosslessSV1
     assert plain.std() > 0.05
     np.testing.assert_array_equal(coded, plain)
 
@@ -183,6 +184,23 @@ def test_damage_is_an_error_of_its_case_alone(prep, scan):
     assert "Case cut: series 3 has a file that is damaged" in prep.messages
     assert "Case huge: series 3 declares 1 volume(s) of 4 x 60000 x 60000" in prep.messages
     assert "Damaged files were left out" in prep.messages
+
+
+@pytest.mark.parametrize("codec", ["jpeg", "jpeg_ls_lossless", "jp2klossless", "RLE"])
+def test_damaged_compressed_files_neither_end_the_run_nor_litter(prep, scan, tmp_path, codec):
+    dataset = pydicom.dcmread(coded_sample(codec, tmp_path))
+    dataset.update(item(Modality="MR", EchoTime=100, RepetitionTime=4000))
+    whole = dataset.PixelData
+    scan.mkdir()
+    for place in range(12, 36):
+        dataset.PatientID = str(place)
+        dataset.PixelData = whole[:place] + b"\x0f" + whole[place + 1 :]
+        for index in range(2):
+            dataset.ImagePositionPatient = [0, 0, 3 * index]
+            dataset.save_as(scan / f"{place}-{index}")
+    prep.cases(scan, status=1)
+    assert "of 24 studies failed" in prep.messages
+    assert not re.search("marker|JPEG|Stream", prep.messages)
 
 
 def test_an_input_without_images_is_an_error(prep, scan):

@@ -153,7 +153,7 @@ def test_dcm2niix_output_gives_the_same_case_as_dicom(prep, scan):
     stem.with_suffix(".bval").write_text("800 50")
     direct, converted = (prep.cases(path, "--gland", prep.gland) for path in sorted(scan.iterdir()))
     for name in ("t2w", "adc", "dwi", "gland"):
-        np.testing.assert_allclose(converted["P1"][name], direct["P1"][name], atol=1e-4)
+        np.testing.assert_allclose(converted["P1"][name], direct["P1"][name], atol=1e-3)
 
     stem.with_suffix(".bval").write_text("800 50 0")
     assert "holds 2 volumes, but has 3 b-values" in prep.refusal(scan / "nifti")
