@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <numbers>
+#include <utility>
 #include <vector>
 
 #include "imaging/mutual_information.hpp"
@@ -19,14 +20,16 @@ namespace {
 struct Level {
   double sigma;
   std::size_t points;
+  /// Far from the fit, it only shifts: a turn could lead to another hill.
+  bool is_rough;
 };
 
-constexpr std::array<Level, 3> levels{{{4, 6000}, {2, 10'000}, {1.2, 30'000}}};
+constexpr std::array<Level, 3> levels{{{3, 6000, true}, {2, 12'000, false}, {1.2, 80'000, false}}};
 constexpr double finest_spacing = 1.25;  // Diffusion images show nothing finer.
 constexpr double reach = 50;
 /// Points keep this far from the fixed image's ends, so that a moving image of the same slab still
 /// holds them all.
-constexpr double margin = 6;
+constexpr double margin = 9;
 constexpr std::size_t fewest_points = 2000;
 
 constexpr double least_information = 0.05;  // In nats. An image of noise reaches about 0.01.
@@ -54,6 +57,18 @@ Image coarsened(const Image& image) {
   return resample(image, centred_at(grid, centre_of(image.grid)));
 }
 
+/// Leaves out voxels of 0. An image that has been resampled has a border of them, which a wide blur
+/// would draw far inside.
+Image blur_without_blanks(const Image& image, double sigma) {
+  Image weights = image;
+  for (float& weight : weights.voxels) weight = weight != 0 ? 1 : 0;
+  Image blurred = blur(image, sigma);
+  std::ranges::transform(blurred.voxels, blur(std::move(weights), sigma).voxels,
+                         blurred.voxels.begin(),
+                         [](float sum, float weight) { return sum / std::max(weight, 0.01F); });
+  return blurred;
+}
+
 /// Points around the centre that both images hold. They follow a sequence of low discrepancy, which
 /// covers space more evenly than chance would, and without the artefacts of a lattice.
 std::vector<Point> spread_points(const Grid& fixed, const Grid& moving, const Affine& motion,
@@ -61,7 +76,7 @@ std::vector<Point> spread_points(const Grid& fixed, const Grid& moving, const Af
   constexpr double root = 1.2207440846057595;  // Of x^4 = x + 1.
   const Eigen::Array3d stride(1 / root, 1 / (root * root), 1 / (root * root * root));
   const Eigen::Array3d inset =
-      (margin / Eigen::Array3d(fixed.spacing.data())).min(size_of(fixed) / 6);
+      (margin / Eigen::Array3d(fixed.spacing.data())).min(size_of(fixed) / 4);
   const Affine to_core = Eigen::Translation3d(-inset) * index_to_world(fixed).inverse();
   const Affine to_moving = index_to_world(moving).inverse() * motion;
   const Eigen::Array3d core_size = size_of(fixed) - 2 * inset;
@@ -86,12 +101,13 @@ struct Foothold {
   Pose slope;
 };
 
-Foothold measure(const MutualInformation& information, const Pose& pose, const Point& centre) {
+Foothold measure(const MutualInformation& information, const Pose& pose, const Point& centre,
+                 const Level& level) {
   constexpr double delta = 1e-5;
   const Affine motion = motion_of(pose, centre);
   const auto [nats, gradient] = information.at(motion);
-  Foothold foothold{pose, nats};
-  for (int i = 0; i < pose.size(); ++i) {
+  Foothold foothold{pose, nats, Pose::Zero()};
+  for (int i = 0; i < (level.is_rough ? 3 : 6); ++i) {
     const Affine moved = motion_of(pose + delta * Pose::Unit(i), centre);
     foothold.slope[i] = gradient.cwiseProduct(moved.affine() - motion.affine()).sum() / delta;
   }
@@ -100,15 +116,16 @@ Foothold measure(const MutualInformation& information, const Pose& pose, const P
 
 /// BFGS, in steps no longer than the images' blur, which keeps it on the nearest hill.
 Foothold climb(const MutualInformation& information, const Pose& start, const Point& centre,
-               double longest_step) {
+               const Level& level) {
+  const double longest_step = level.sigma;
   constexpr int most_measures = 60;
   using Matrix = Eigen::Matrix<double, 6, 6>;
-  Foothold here = measure(information, start, centre);
+  Foothold here = measure(information, start, centre, level);
   if (!(here.slope.norm() > 0)) return here;
   Matrix inverse_curvature = Matrix::Identity() * longest_step / 2 / here.slope.norm();
   Pose step = inverse_curvature * here.slope;
-  for (int i = 0; i < most_measures && step.norm() > longest_step / 200; ++i) {
-    const Foothold next = measure(information, here.pose + step, centre);
+  for (int i = 0; i < most_measures && step.norm() > longest_step / 400; ++i) {
+    const Foothold next = measure(information, here.pose + step, centre, level);
     if (next.height <= here.height) {
       step /= 3;
       continue;
@@ -145,13 +162,16 @@ Registration register_rigidly(const Image& fixed, const Image& moving, const Poi
   const Image small_moving = coarsened(moving);
   Foothold top{Pose::Zero()};
   double unmoved_height = 0;
-  for (const auto& [sigma, count] : levels) {
+  for (const Level& level : levels) {
+    const double sigma = level.sigma;
     const Affine start = motion_of(top.pose, centre);
-    const std::vector<Point> points = spread_points(fixed.grid, moving.grid, start, centre, count);
+    const std::vector<Point> points =
+        spread_points(fixed.grid, moving.grid, start, centre, level.points);
     if (points.size() < fewest_points) return {.refusal = "the images hardly overlap"};
-    const Image blurred = blur(small_moving, sigma);
+    const Image blurred =
+        level.is_rough ? blur_without_blanks(small_moving, sigma) : blur(small_moving, sigma);
     const MutualInformation information(blur(small_fixed, sigma), blurred, points, start);
-    top = climb(information, top.pose, centre, sigma);
+    top = climb(information, top.pose, centre, level);
     unmoved_height = information.at(Affine::Identity()).nats;
   }
   return judged(top, unmoved_height, centre);

@@ -1,7 +1,10 @@
 #include "infer/model.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
+#include "data/limits.hpp"
 #include "models/safetensors.hpp"
 #include "support/error.hpp"
 
@@ -26,7 +29,36 @@ Metadata describe(const Task& task) {
                     {"classes", Json(task.classes).dump()}};
   if (!task.dwi_recipe.empty()) metadata["dwi_recipe"] = task.dwi_recipe;
   if (task.in_plane_spacing) metadata["in_plane_spacing"] = Json(*task.in_plane_spacing).dump();
+  if (task.slice_spacing) metadata["slice_spacing"] = Json(*task.slice_spacing).dump();
+  if (const auto& size = task.extent) {
+    metadata["case_size"] = Json{size->slices, size->height, size->width}.dump();
+  }
+  metadata["registration"] = Json(task.registration).dump();
   return metadata;
+}
+
+/// How the training cases were prepared. Any of it may be missing.
+void read_preparation(const Metadata& metadata, Task& task) {
+  const auto read = [&]<class Value>(const char* key, std::optional<Value>& value) {
+    if (metadata.contains(key)) value = Json::parse(metadata.at(key)).get<Value>();
+  };
+  std::optional<std::array<int, 3>> size;
+  std::optional<bool> registration;
+  read("in_plane_spacing", task.in_plane_spacing);
+  read("slice_spacing", task.slice_spacing);
+  read("case_size", size);
+  read("registration", registration);
+  if (metadata.contains("dwi_recipe")) task.dwi_recipe = metadata.at("dwi_recipe");
+  task.registration = registration.value_or(true);
+  const auto [down, across] = task.in_plane_spacing.value_or(std::array{1.0, 1.0});
+  require(std::min({task.slice_spacing.value_or(1), down, across}) > 0,
+          "its spacing is not above 0");
+  if (!size) return;
+  task.extent = Extent{(*size)[0], (*size)[1], (*size)[2]};
+  require(std::ranges::min(*size) > 0 &&
+              std::cmp_less_equal(std::ranges::max(*size), limits::image_side) &&
+              task.extent->voxels() <= limits::case_voxels,
+          "its `case_size` is past the limits of a case");
 }
 
 /// Nothing for a file that does not say that it is a model of ours.
@@ -47,10 +79,7 @@ std::optional<Task> recorded_task(const Metadata& metadata) {
             .target = entry("target"),
             .classes = Json::parse(entry("classes"))};
   require(!task.channels.empty(), "it names no channel");
-  if (metadata.contains("dwi_recipe")) task.dwi_recipe = entry("dwi_recipe");
-  if (metadata.contains("in_plane_spacing")) {
-    task.in_plane_spacing = Json::parse(entry("in_plane_spacing")).get<std::array<double, 2>>();
-  }
+  read_preparation(metadata, task);
   return task;
 }
 

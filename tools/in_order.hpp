@@ -10,7 +10,7 @@
 
 namespace vqood {
 
-/// Calls `take(i, make(i))` for each i below `count`, in order, and makes at most `ahead` items
+/// Calls `take(make(i))` for each i below `count`, in order, and makes at most `ahead` items
 /// ahead on other threads. `take` runs on this thread, and so does `make` where `is_tied(i)`.
 void take_in_order(std::size_t count, int ahead, const auto& is_tied, const auto& make,
                    const auto& take) {
@@ -27,11 +27,11 @@ void take_in_order(std::size_t count, int ahead, const auto& is_tied, const auto
     }
   };
   start_more();
-  for (std::size_t i = 0; i < count; ++i) {
+  while (!under_way.empty()) {
     auto item = under_way.front().get();
     under_way.pop_front();
     start_more();
-    take(i, std::move(item));
+    take(std::move(item));
   }
 }
 

@@ -1,17 +1,45 @@
 #include "tools/model_segmenter.hpp"
 
 #include <memory>
+#include <utility>
 
 #include "data/case.hpp"
-#include "infer/detection_program.hpp"
-#include "infer/model.hpp"
+#include "infer/scorer.hpp"
+#include "infer/verdict/judge.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
 
+namespace {
+
+struct ModelSegmenter {
+  Model model;
+  Scorer scorer;
+  Judge judge;
+
+  ModelSegmenter(Model loaded, const Compute& compute)
+      : model(std::move(loaded)), scorer(model, compute), judge(model.calibration) {}
+
+  Segmenter::Result segment(const CaseRecord& record) {
+    const Case scan = make_case(record, model.task);
+    Findings findings = scorer.score(scan);
+    const ScoreRow row = judge(scan, findings);
+    Segmenter::Result result{std::move(findings.maps.heatmap)};
+    if (!row.verdict) {
+      result.doubt = "The segmenter is not calibrated, so nothing vouches for the gland's mask.";
+    } else if (!row.verdict->in_distribution) {
+      result.doubt = "The scan is out of the segmenter's distribution. " + row.reason;
+    }
+    return result;
+  }
+};
+
+}  // namespace
+
 Segmenter open_segmenter(const std::filesystem::path& path, const Compute& compute) {
-  const auto model = std::make_shared<const Model>(load_model(path, *compute.device));
-  const Task& task = model->task;
+  const auto segmenter =
+      std::make_shared<ModelSegmenter>(load_model(path, *compute.device), compute);
+  const Task& task = segmenter->model.task;
   require(task.kind == TaskKind::segmentation && task.target == "gland",
           "{}: this model finds '{}', not the gland. Train a segmenter with --target gland.",
           path.string(), task.target);
@@ -20,21 +48,7 @@ Segmenter open_segmenter(const std::filesystem::path& path, const Compute& compu
       "{}: it records neither the spacing nor the size of its training cases, so a study cannot "
       "be shown to it at the right scale. Train it again, on a cohort that states `spacing`.",
       path.string());
-  const auto segment = [compute, model](const CaseRecord& record) {
-    const Batch slices = make_case(record, model->task).slices;
-    DetectionProgram detector(model->detector, {1, slices.height, slices.width, slices.channels},
-                              compute);
-    Segmenter::Result result{.doubt = "The segmenter is not calibrated."};
-    for (int slice = 0; slice < slices.slices; ++slice) {
-      detector.run(slices, slice);
-      const std::vector<float> heatmap = detector.program.read(detector.prediction.heatmap);
-      for (std::ptrdiff_t row = 0; row < record.extent.height; ++row) {
-        const auto first = heatmap.begin() + row * slices.width;
-        result.probability.insert(result.probability.end(), first, first + record.extent.width);
-      }
-    }
-    return result;
-  };
+  const auto segment = [segmenter](const CaseRecord& record) { return segmenter->segment(record); };
   return {preparation_for(task, path.string()), task.in_plane_spacing.has_value(), segment};
 }
 

@@ -51,13 +51,15 @@ void StudyOptions::add_to(CLI::App& app) {
   add("--diffusion", series.diffusion, "SERIES,...", "Likewise for the diffusion series");
 }
 
-std::vector<Study> gather_studies(const std::vector<fs::path>& inputs,
-                                  const StudyOptions& options) {
-  std::vector<Study> studies = find_studies(inputs, options.series);
+bool StudyOptions::any() const {
+  return !(gland.empty() && lesion.empty() && labels.empty() && segmenter.empty() &&
+           series.t2w.empty() && series.diffusion.empty());
+}
+
+void annotate(std::vector<Study>& studies, const StudyOptions& options) {
   if (!options.labels.empty()) apply_labels(studies, options.labels);
   give_masks(studies, options.gland, MaskKind::gland);
   give_masks(studies, options.lesion, MaskKind::lesion);
-  return studies;
 }
 
 }  // namespace vqood

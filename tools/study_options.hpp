@@ -20,10 +20,10 @@ struct StudyOptions {
   SeriesRequest series;
 
   void add_to(CLI::App& app);
+  [[nodiscard]] bool any() const;
 };
 
-/// The studies in the inputs, with their masks and labels.
-std::vector<Study> gather_studies(const std::vector<std::filesystem::path>& inputs,
-                                  const StudyOptions& options);
+/// Gives the studies their labels and masks.
+void annotate(std::vector<Study>& studies, const StudyOptions& options);
 
 }  // namespace vqood

@@ -124,7 +124,7 @@ std::vector<std::string> prepare_all(const std::vector<Job>& jobs, const Prepara
   std::vector<std::string> failures;
   FileNames file_names;
   Progress progress("Preparing", jobs.size());
-  const auto store = [&](std::size_t /*index*/, const Outcome& outcome) {
+  const auto store = [&](const Outcome& outcome) {
     if (outcome.packed) {
       writer.add(*outcome.packed);
       progress.print(summary(outcome.packed->info));
@@ -167,7 +167,8 @@ bool run_prep(const PrepOptions& options) {
   const fs::path out = fs::weakly_canonical(options.out);
   const LockFile lock(out.string() + ".lock");
   const Earlier earlier = read_earlier(options);
-  const std::vector<Study> studies = gather_studies(options.inputs, options.studies);
+  std::vector<Study> studies = find_studies(options.inputs, options.studies.series);
+  annotate(studies, options.studies);
   const std::vector<Job> jobs = plan(studies, earlier, options);
   if (jobs.empty()) return true;
   const Preparation preparation =

@@ -5,20 +5,22 @@
 
 #include "engine/compute.hpp"
 #include "infer/verdict/judge.hpp"
+#include "tools/study_options.hpp"
 
 namespace vqood {
 
 struct InferenceOptions {
   std::filesystem::path model;
-  std::vector<std::filesystem::path> cohorts;
+  std::vector<std::filesystem::path> inputs;
+  StudyOptions studies;
   std::filesystem::path out = "scores";
   bool scores_only = false;
   double false_alarm_rate = default_false_alarm_rate;
   ComputeOptions compute;
 };
 
-/// Scores every case into scores.csv and the report, going on past those that fail. Says whether
-/// none did.
+/// Scores every case into scores.csv, maps and the report, going on past those that fail. Says
+/// whether none did.
 bool run_inference(const InferenceOptions& options);
 
 }  // namespace vqood

@@ -1,12 +1,13 @@
-#include "infer/inference.hpp"
 #include "support/program.hpp"
+#include "tools/infer/inference.hpp"
 
 int main(int argc, char** argv) {
   vqood::InferenceOptions options;
   CLI::App app("Says which cases to trust a model on: in DIR/scores.csv, maps and a report.",
                "vqood-infer");
   app.add_option("MODEL", options.model, "A model file from vqood-train")->required();
-  app.add_option("INPUT", options.cohorts, "Cohort files")->required();
+  app.add_option("INPUT", options.inputs, "Cohort files, or studies as vqood-prep takes them")
+      ->required();
   app.add_option("--out", options.out, "The folder for the results")
       ->type_name("DIR")
       ->capture_default_str();
@@ -18,10 +19,12 @@ int main(int argc, char** argv) {
         return rate >= 1e-4 && rate <= 0.5 ? "" : "must be from 0.0001 to 0.5: 5% is 0.05";
       })
       ->capture_default_str();
+  options.studies.add_to(app);
   options.compute.add_to(app);
   app.footer(
       "Examples:\n"
       "  vqood-infer model.safetensors test.h5\n"
+      "  vqood-infer model.safetensors dicom/ --segmenter gland.safetensors\n"
       "  vqood-infer model.safetensors site-a.h5 site-b.h5 --out results --device cpu");
   return vqood::run_program(app, argc, argv, [&] { return vqood::run_inference(options); });
 }

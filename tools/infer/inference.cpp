@@ -1,0 +1,122 @@
+#include "tools/infer/inference.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "imaging/map_folder.hpp"
+#include "infer/report/report.hpp"
+#include "infer/score_table.hpp"
+#include "infer/scorer.hpp"
+#include "support/error.hpp"
+#include "support/progress.hpp"
+#include "tools/failure_of.hpp"
+#include "tools/in_order.hpp"
+#include "tools/infer/inputs.hpp"
+
+namespace vqood {
+
+namespace {
+
+/// The scores say nothing of a mask that is wrong, so a doubt about it outweighs them.
+void weigh_doubt(const std::string& doubt, ScoreRow& row) {
+  if (doubt.empty()) return;
+  row.reason = row.reason.empty() ? doubt : fmt::format("{} {}", doubt, row.reason);
+  if (row.verdict) row.verdict->in_distribution = false;
+}
+
+/// Fills in the case's row, and gives its maps if it could be scored.
+std::optional<Maps> try_score(Scorer& scorer, const Judge& judge, ReadCase& read) {
+  if (!read.scan) return std::nullopt;
+  const Case& scan = *read.scan;
+  std::optional<Maps> maps;
+  const std::string failure = failure_of(read.row.id, [&] {
+    Findings findings = scorer.score(scan);
+    read.row = judge(scan, findings);
+    weigh_doubt(scan.info.gland_doubt, read.row);
+    maps = std::move(findings.maps);
+  });
+  if (!maps) read.row.reason = failure;
+  return maps;
+}
+
+/// All that a run writes. Until commit(), an earlier run's files stay as they are.
+class Outputs {
+ public:
+  Outputs(const InferenceOptions& options, const ReportSetting& setting, int threads)
+      : path_(options.out / "scores.csv"), table_(path_), maps_(options.out / "maps", threads) {
+    table_.append(score_table_header());
+    if (!options.scores_only) report_.emplace(options.out / "report.html", setting);
+  }
+
+  void add_failure(const ScoreRow& row) {
+    table_.append(score_table_row(row));
+    ++failures_;
+    maps_.pass_over(row.id);
+    if (report_) report_->add(row);
+  }
+
+  void add(const ScoreRow& row, const Case& scan, const Maps& maps) {
+    table_.append(score_table_row(row));
+    ++scored_;
+    if (row.verdict && !row.verdict->in_distribution) ++flagged_;
+    if (!report_) return;
+    maps_.add(scan, maps.heatmap, maps.uncertainty);
+    report_->add(row, scan, maps);
+  }
+
+  /// Says whether no case failed.
+  bool commit() {
+    require(scored_ > 0 || !std::filesystem::exists(path_),
+            "No case could be scored, so {} is left as an earlier run wrote it.", path_.string());
+    maps_.commit();
+    table_.commit();
+    if (report_) report_->commit();
+    spdlog::info("Scored {} of {} cases, and flagged {}: {}", scored_, scored_ + failures_,
+                 flagged_, path_.string());
+    return failures_ == 0;
+  }
+
+ private:
+  std::filesystem::path path_;
+  PendingFile table_;
+  MapFolder maps_;
+  std::optional<Report> report_;
+  std::size_t scored_ = 0;
+  std::size_t failures_ = 0;
+  std::size_t flagged_ = 0;
+};
+
+}  // namespace
+
+bool run_inference(const InferenceOptions& options) {
+  const Compute compute = open_compute(options.compute);
+  const Model model = load_model(options.model, *compute.device);
+  const Inputs inputs(options.inputs, options.studies, model.task, options.model.string(), compute);
+  const Judge judge(model.calibration, options.false_alarm_rate);
+  spdlog::info(judge.description());
+
+  Outputs outputs(options, {model.task, "vqood", judge.summary(), inputs.size()},
+                  compute.reader_threads);
+  Scorer scorer(model, compute,
+                options.scores_only ? Scorer::Output::scores : Scorer::Output::maps);
+  {
+    Progress progress("Scoring", inputs.size());
+    take_in_order(
+        inputs.size(), compute.reader_threads,
+        [&](std::size_t i) { return inputs.takes_device(i); },
+        [&](std::size_t i) { return inputs.read(i); },
+        [&](ReadCase read) {
+          if (const std::optional<Maps> maps = try_score(scorer, judge, read)) {
+            outputs.add(read.row, read.scan.value(), *maps);
+          } else {
+            outputs.add_failure(read.row);
+            progress.print(read.row.reason);
+          }
+          progress.advance();
+        });
+  }
+  return outputs.commit();
+}
+
+}  // namespace vqood
