@@ -59,11 +59,12 @@ bool Acquisition::is_fat_suppressed() const {
 
 std::optional<Contrast> declared_contrast(const Acquisition& acquisition) {
   const std::string& type = acquisition.image_type;
-  if (has_word(type, {"eadc", "exp", "fa", "colfa", "tensor", "localizer", "projection", "mip",
-                      "screen", "p", "phase", "real", "imaginary"})) {
+  if (has_word(type, {"eadc", "exp"})) return Contrast::other;
+  if (has_word(type, {"adc"})) return Contrast::adc;
+  if (has_word(type, {"fa", "colfa", "tensor", "localizer", "projection", "mip", "screen", "p",
+                      "phase", "real", "imaginary"})) {
     return Contrast::other;
   }
-  if (has_word(type, {"adc"})) return Contrast::adc;
   if (has_word(type, {"calc"})) return Contrast::high_b;
   return {};
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "imaging/studies/dicom_fields.hpp"
+#include "imaging/studies/dicom_tags.hpp"
 #include "imaging/studies/text.hpp"
 #include "imaging/studies/vendor_tags.hpp"
 
@@ -13,54 +13,7 @@ namespace vqood {
 
 namespace {
 
-using enum Tag::Type;
-
-constexpr Tag image_type{0x0008, 0x0008};
-constexpr Tag sop_class{0x0008, 0x0016};
-constexpr Tag instance_uid{0x0008, 0x0018};
-constexpr Tag study_date{0x0008, 0x0020};
-constexpr Tag study_time{0x0008, 0x0030};
-constexpr Tag modality{0x0008, 0x0060};
-constexpr Tag series_description{0x0008, 0x103E};
-constexpr Tag frame_type{0x0008, 0x9007};
-constexpr Tag complex_component{0x0008, 0x9208};
-constexpr Tag patient_id{0x0010, 0x0020};
-constexpr Tag scanning_sequence{0x0018, 0x0020};
-constexpr Tag scan_options{0x0018, 0x0022};
-constexpr Tag acquisition_type{0x0018, 0x0023};
-constexpr Tag sequence_name{0x0018, 0x0024};
-constexpr Tag repetition_time{0x0018, 0x0080};
-constexpr Tag echo_time{0x0018, 0x0081};
-constexpr Tag protocol_name{0x0018, 0x1030};
-constexpr Tag pulse_sequence_name{0x0018, 0x9005};
-constexpr Tag echo_pulse_sequence{0x0018, 0x9008};
-constexpr Tag echo_planar{0x0018, 0x9018};
-constexpr Tag spectral_suppression{0x0018, 0x9025};
-constexpr Tag effective_echo_time{0x0018, 0x9082, fd};
-constexpr Tag study_uid{0x0020, 0x000D};
-constexpr Tag series_uid{0x0020, 0x000E};
-constexpr Tag series_number{0x0020, 0x0011};
-constexpr Tag instance_number{0x0020, 0x0013};
-constexpr Tag position{0x0020, 0x0032};
-constexpr Tag orientation{0x0020, 0x0037};
-constexpr Tag samples_per_pixel{0x0028, 0x0002, us};
-constexpr Tag rows{0x0028, 0x0010, us};
-constexpr Tag columns{0x0028, 0x0011, us};
-constexpr Tag pixel_spacing{0x0028, 0x0030};
-constexpr Tag rescale_intercept{0x0028, 0x1052};
-constexpr Tag rescale_slope{0x0028, 0x1053};
-
-// The functional groups of an enhanced image.
-constexpr Tag timing_group{0x0018, 0x9112};
-constexpr Tag echo_group{0x0018, 0x9114};
-constexpr Tag diffusion_group{0x0018, 0x9117};
-constexpr Tag type_group{0x0018, 0x9226};
-constexpr Tag position_group{0x0020, 0x9113};
-constexpr Tag orientation_group{0x0020, 0x9116};
-constexpr Tag measures_group{0x0028, 0x9110};
-constexpr Tag rescale_group{0x0028, 0x9145};
-constexpr Tag shared_groups{0x5200, 0x9229};
-constexpr Tag frame_groups{0x5200, 0x9230};
+using namespace tags;
 
 /// Where to look for the attributes of a frame. A classic image has `top` alone.
 struct FrameFields {
@@ -125,7 +78,8 @@ std::optional<DescribedFrame> describe(const FrameFields& fields, const std::str
                                    .value_or(philips_scale_slope(fields.top).value_or(0)),
                 .b = b || !fields.own.empty() ? b : b_value_of(fields.top),
                 .derived = acquisition.is_derived(),
-                .isotropic = is_isotropic(diffusion)},
+                .isotropic = is_isotropic(diffusion) ||
+                             has_word(acquisition.image_type, {"tracew", "isotropic"})},
       .plane = {.rows = side(rows),
                 .columns = side(columns),
                 .along_row = {axes[0], axes[1], axes[2]},
@@ -177,8 +131,9 @@ DicomHeader parse_dicom_header(std::string_view bytes) {
       is_one_of(top.text(sop_class), {"1.2.840.10008.5.1.4.1.1.4", "1.2.840.10008.5.1.4.1.1.4.1"});
   if (!whole || !top.number(rows)) {
     // Objects that are no images end without pixel data, which GDCM may take for a fault.
+    constexpr Tag directory_start{0x0004, 0x1200};
     const bool is_other_object =
-        !top.text(sop_class).empty() || !top.bytes({0x0004, 0x1200}).empty();
+        !top.text(sop_class).empty() || !top.bytes(directory_start).empty();
     return {.damaged = is_mr_image || (!is_other_object && bytes.substr(128, 4) == "DICM")};
   }
   if ((!is_mr_image && top.text(modality) != "MR") || top.number(samples_per_pixel) > 1) return {};

@@ -4,22 +4,14 @@
 
 #include <algorithm>
 
-#include "imaging/studies/dicom_fields.hpp"
+#include "imaging/studies/dicom_tags.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
 
 namespace {
 
-using enum Tag::Type;
-
-constexpr Tag frame_count{0x0028, 0x0008};
-constexpr Tag rows{0x0028, 0x0010, us};
-constexpr Tag columns{0x0028, 0x0011, us};
-constexpr Tag bits_allocated{0x0028, 0x0100, us};
-constexpr Tag bits_stored{0x0028, 0x0101, us};
-constexpr Tag pixel_representation{0x0028, 0x0103, us};
-constexpr Tag pixel_data{0x7FE0, 0x0010};
+using namespace tags;
 
 /// Empty unless GDCM's codecs give just `size` bytes.
 std::string decompressed(std::string_view file, std::size_t size) {

@@ -50,8 +50,8 @@ std::vector<float> settle_b_values(std::vector<Frame>& frames) {
   return distinct;
 }
 
-/// Drops what the scanner has appended to the acquired images: derived ones, and a mean over
-/// directions that are there themselves. Where there are only trace images, they stay.
+/// Drops what the scanner has appended to the acquired images: computed ones, and a mean over
+/// directions that are there themselves. A trace image that stands alone stays.
 void drop_appended(std::vector<Frame>& frames) {
   std::set<float> acquired;
   for (const Frame& frame : frames) {
@@ -60,7 +60,7 @@ void drop_appended(std::vector<Frame>& frames) {
   if (acquired.empty()) return;
   const bool has_directions = *acquired.rbegin() > 0;
   std::erase_if(frames, [&](const Frame& frame) {
-    if (frame.derived && has_directions) return true;
+    if (frame.derived && has_directions && (!frame.isotropic || frame.b > 1000)) return true;
     return frame.isotropic && frame.b > 0 && acquired.contains(*frame.b);
   });
 }

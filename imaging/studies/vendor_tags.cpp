@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "imaging/studies/dicom_fields.hpp"
+#include "imaging/studies/dicom_tags.hpp"
 #include "imaging/studies/text.hpp"
 #include "imaging/studies/weighting.hpp"
 
@@ -12,23 +12,7 @@ namespace vqood {
 
 namespace {
 
-using enum Tag::Type;
-
-constexpr Tag manufacturer{0x0008, 0x0070};
-constexpr Tag scanning_sequence{0x0018, 0x0020};
-constexpr Tag sequence_name{0x0018, 0x0024};
-constexpr Tag directionality{0x0018, 0x9075};
-constexpr Tag standard_b{0x0018, 0x9087, fd};
-constexpr Tag gradient{0x0018, 0x9089, fd};
-constexpr Tag image_comments{0x0020, 0x4000};
-constexpr Tag siemens_b{0x0019, 0x0C, text, "siemens mr header"};
-constexpr Tag siemens_csa{0x0029, 0x10, text, "siemens csa header"};
-constexpr Tag ge_b{0x0043, 0x39, text, "gems_parm_01"};
-constexpr Tag uih_b{0x0065, 0x09, fd, "image private header"};
-constexpr Tag philips_b{0x2001, 0x03, fl, "philips imaging dd 001"};
-constexpr Tag philips_direction{0x2001, 0x04, text, "philips imaging dd 001"};
-constexpr Tag philips_slope{0x2005, 0x0E, fl, "philips mr imaging dd 001"};
-constexpr Tag philips_frame{0x2005, 0x0F, text, "philips mr imaging dd 005"};
+using namespace tags;
 
 /// Takes up to `count` bytes off the front.
 std::string_view take(std::string_view& bytes, std::size_t count) {
@@ -58,23 +42,24 @@ std::optional<double> number_after(std::string_view text, std::string_view mark)
   return to_number(text.substr(0, end));
 }
 
-std::optional<double> siemens_b_value(const Fields& image) {
-  if (const auto b = image.number(siemens_b)) return b;
-  if (const auto b = csa_b_value(image.bytes(siemens_csa))) return b;
-  // All that is left once an anonymiser has removed the private attributes.
-  return number_after(image.text(sequence_name), "_b");
+bool may_be_diffusion(const Fields& image) {
+  const std::string_view technique = image.text(scanning_sequence);
+  return technique.empty() || has_word(technique, {"EP"}) ||
+         has_part(lower_case(image.text(series_description)), {"dwi", "diff"});
 }
 
 std::optional<double> makers_b_value(const Fields& image) {
   const std::string maker = lower_case(image.text(manufacturer));
   if (has_part(maker, {"canon", "toshiba"})) return number_after(image.text(image_comments), "b=");
-  if (const auto b = siemens_b_value(image)) return b;
-  if (const auto b = image.number(philips_b)) return b;
-  if (const auto b = image.number(uih_b)) return b;
-  // GE's other sequences keep other things in this attribute.
-  const std::string_view technique = image.text(scanning_sequence);
-  if (technique.empty() || has_word(technique, {"EP"})) return image.number(ge_b);
-  return {};
+  for (const Tag& tag : {siemens_b, philips_b, uih_b}) {
+    if (const auto b = image.number(tag)) return b;
+  }
+  if (const auto b = csa_b_value(image.bytes(siemens_csa))) return b;
+  // Other sequences keep other things in these last two places.
+  if (!may_be_diffusion(image)) return {};
+  if (const auto b = image.number(ge_b)) return b;
+  // All that is left of Siemens' once an anonymiser has removed the private attributes.
+  return number_after(image.text(sequence_name), "_b");
 }
 
 }  // namespace

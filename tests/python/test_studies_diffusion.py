@@ -131,6 +131,15 @@ def test_philips_appended_volumes_are_left_out(prep, scan, form):
     assert_t2_and_adc(prep.case(scan))
 
 
+def test_a_trace_beside_a_single_direction_is_kept(prep, scan):
+    study = Study()
+    series = study.diffusion(weighted(50, 800), GEOMETRY)
+    for dataset in series[4:]:
+        dataset.ImageType = TRACE
+    save(scan, study.t2(T2, GEOMETRY), series)
+    assert_t2_and_adc(prep.case(scan))
+
+
 def test_philips_scale_slope_is_undone(prep, scan):
     study = Study()
     series = [study.t2(T2, GEOMETRY)]
