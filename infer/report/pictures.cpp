@@ -111,8 +111,11 @@ Pictures::Pictures(const Case& scan, const Maps& maps, const Outline& outline, i
 std::string Pictures::encode_within(int slice, std::size_t bytes) {
   std::string text = encode(slice);
   while (text.size() > bytes && std::max(height(), width()) > thumbnail_side) {
-    if (quality_ == fair_quality) step_ += (step_ + 1) / 2;
-    quality_ = fair_quality;
+    quality_ -= quality_step;
+    if (quality_ < least_quality) {
+      step_ += (step_ + 1) / 2;
+      quality_ = good_quality;
+    }
     text = encode(slice);
   }
   return text;
@@ -143,7 +146,7 @@ std::string Pictures::images(int slice) const {
   }
   const SliceContent& content = outline_.slices[slice];
   const bool has_masks = content.gland + content.target + content.predicted > 0;
-  return jpeg(tiles, width(), has_masks ? quality_ : fair_quality);
+  return jpeg(tiles, width(), has_masks ? quality_ : least_quality);
 }
 
 /// A block takes its greatest value, so that a small lesion outlasts any shrinking.

@@ -32,7 +32,8 @@ class Pictures {
 
  private:
   static constexpr int good_quality = 85;
-  static constexpr int fair_quality = 70;
+  static constexpr int least_quality = 55;
+  static constexpr int quality_step = 15;
 
   [[nodiscard]] std::string images(int slice) const;
   [[nodiscard]] std::string overlays(int slice) const;

@@ -47,7 +47,7 @@ function glow(levels, { width, height, uncertaintyUnit }, colour) {
   const image = new ImageData(width, height);
   levels.forEach((level, i) => {
     const strength = clamp(((level * uncertaintyUnit) / highUncertainty - 0.5) / 1.5, 0, 1);
-    image.data[4 * i + 3] = 170 * strength;
+    image.data[4 * i + 3] = 145 * strength;
   });
   const context = html("canvas", { width, height }).getContext("2d");
   context.putImageData(image, 0, 0);
