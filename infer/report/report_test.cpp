@@ -19,6 +19,8 @@ namespace fs = std::filesystem;
 
 constexpr Extent extent{12, 192, 192};
 constexpr int telling_slice = 8;
+constexpr std::size_t budget = 80'000'000;
+constexpr std::size_t page_bytes = 100'000;
 
 /// A case of 16 channels of noise, which is the most that a slice can cost.
 struct NoisyRun {
@@ -26,7 +28,7 @@ struct NoisyRun {
     scan.slices = blank_batch(task, extent.slices, extent.height, extent.width);
     std::minstd_rand random(1);
     for (float& value : scan.slices.input) value = static_cast<float>(random() % 256) / 255;
-    maps.classes.resize(extent.voxels());
+    maps.classes.assign(extent.voxels(), 1);
     maps.uncertainty.resize(extent.voxels());
     maps.uncertainty[telling_slice * extent.slice_pixels()] = 1;
   }
@@ -70,8 +72,8 @@ TEST_CASE_FIXTURE(NoisyRun, "past the budget, a flagged case is whole although i
   for (int i = 0; i < cases; ++i) add_to(report, i + 1 < cases);
   report.commit();
 
-  CHECK(fs::file_size(path) > 79'000'000);
-  CHECK(fs::file_size(path) < 80'200'000);
+  CHECK(fs::file_size(path) > budget * 0.99);
+  CHECK(fs::file_size(path) < page_bytes + budget);
   auto kept = slices_kept();
   CHECK(kept[cases - 1].size() == extent.slices);
   for (int i = 0; i + 1 < cases; ++i) {
@@ -88,7 +90,7 @@ TEST_CASE_FIXTURE(NoisyRun, "pictures shrink until every case has room for one s
   report.commit();
 
   CHECK(slices_kept()[0].size() == extent.slices);
-  CHECK(fs::file_size(path) / extent.slices * cases < 80'000'000);
+  CHECK(fs::file_size(path) < page_bytes + budget / cases * extent.slices);
 }
 
 TEST_CASE_FIXTURE(NoisyRun, "a report that is not committed leaves nothing") {

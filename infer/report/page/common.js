@@ -55,7 +55,8 @@ const median = (values) => Float64Array.from(values).sort()[values.length >> 1];
 
 const count = (number) => number.toLocaleString("en");
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const percent = (share) => `${Number((100 * share).toPrecision(2))}%`;
+const percent = (share) =>
+  `${Number(share < 0.001 ? (100 * share).toPrecision(1) : (100 * share).toFixed(1))}%`;
 const withMinus = (text) => String(text).replace(/^-/, "−");
 
 function decimal(value) {

@@ -12,6 +12,13 @@ const byNumber = (key) => (a, b, sign) =>
 
 const worstFirst = (a, b) => severity(a) - severity(b) || byNumber(measure.key)(a, b, -1);
 
+/** A long id loses its middle, since ids mostly differ at the end. */
+function shortened(id) {
+  const letters = [...id];
+  const end = letters.splice(-6).join("");
+  return html("b", { title: id }, html("span", {}, letters.join("")), end);
+}
+
 const numberColumn = (name, key, sign) => ({
   name,
   sign,
@@ -25,7 +32,7 @@ const COLUMNS = [
     name: "Case",
     sign: 1,
     order: (a, b, sign) => sign * compareText(a.id, b.id),
-    cell: ({ id, collection }) => [html("b", { title: id }, id), html("small", {}, collection)],
+    cell: ({ id, collection }) => [shortened(id), html("small", {}, collection)],
   },
   {
     name: "Verdict",

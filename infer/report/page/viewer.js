@@ -25,7 +25,8 @@ class Viewer {
     const ends = [highUncertainty / 2, highUncertainty * 2].map((end) =>
       html("small", {}, end ? String(Number(end.toPrecision(2))) : ""),
     );
-    this.#addToggle("uncertainty", "Uncertainty", ends[0], html("span", { class: "ramp" }), ends[1]);
+    const ramp = html("span", { class: "ramp" });
+    this.#addToggle("uncertainty", "Uncertainty", ends[0], ramp, ends[1]);
     byId("slider").oninput = ({ target }) => this.#goNear(target.valueAsNumber);
     byId("panes").addEventListener("wheel", (event) => this.#turn(event), { passive: false });
     new ResizeObserver(() => this.#paint()).observe(byId("panes"));
@@ -73,8 +74,9 @@ class Viewer {
       const second = reconstructs ? [pane(channels + i, `${name} reconstruction`)] : [];
       return html("div", { class: channels > 1 ? "pair" : "pair only" }, pane(i, name), ...second);
     });
-    const layout = { "--columns": Math.min(channels, 4), "--aspect": (width * pixelAspect) / height };
-    styled(byId("panes"), layout).replaceChildren(...groups);
+    const aspect = (width * pixelAspect) / height;
+    styled(byId("panes"), { "--columns": Math.min(channels, 4), "--aspect": aspect });
+    byId("panes").replaceChildren(...groups);
   }
 
   #showProfile({ profile, step }) {
