@@ -3,6 +3,7 @@
 #include <boost/interprocess/streams/bufferstream.hpp>
 #include <cmath>
 #include <cstring>
+#include <memory>
 #include <mutex>
 
 #include "imaging/studies/dicom_lengths.hpp"
@@ -16,7 +17,8 @@ namespace {
 class ShallowBuffer : public boost::interprocess::bufferbuf {
  public:
   explicit ShallowBuffer(std::string_view bytes)
-      : basic_bufferbuf(const_cast<char*>(bytes.data()), bytes.size(), std::ios::in) {}
+      : basic_bufferbuf(const_cast<char*>(std::to_address(bytes.begin())), bytes.size(),
+                        std::ios::in) {}
 
  protected:
   std::streamsize xsgetn(char* bytes, std::streamsize count) override {

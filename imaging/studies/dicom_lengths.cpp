@@ -20,6 +20,10 @@ struct Lead {
   std::string_view vr;
   std::uint32_t length = 0;
   std::size_t size = 8;
+
+  [[nodiscard]] bool is(int in_group, int number) const {
+    return group == in_group && element == number;
+  }
 };
 
 template <class Number>
@@ -55,14 +59,14 @@ bool lengths_fit(std::string_view file, bool with_pixels) {
     // Big-endian and deflated data sets, both rare, are left to GDCM.
     if (lead.group != 2 && is_one_of(syntax, {"1.2.840.10008.1.2.2", "1.2.840.10008.1.2.1.99"}))
       break;
-    const bool is_pixels = lead.group == 0x7FE0 && lead.element == 0x0010;
+    const bool is_pixels = lead.is(0x7FE0, 0x0010);
     if (is_pixels && (!with_pixels || lead.length != undefined_length)) break;
     file.remove_prefix(lead.size);
-    const bool is_item = lead.group == 0xFFFE && lead.element == 0xE000;
+    const bool is_item = lead.is(0xFFFE, 0xE000);
     in_fragments = is_pixels || (in_fragments && is_item);
     if (lead.length == undefined_length && !(is_item && in_fragments)) continue;
     if (lead.length > file.size()) return false;
-    if (lead.group == 2 && lead.element == 0x0010) syntax = unpadded(file.substr(0, lead.length));
+    if (lead.is(2, 0x0010)) syntax = unpadded(file.substr(0, lead.length));
     const bool holds_attributes = lead.vr == "SQ" || (is_item && !in_fragments);
     if (!holds_attributes) file.remove_prefix(lead.length);
   }

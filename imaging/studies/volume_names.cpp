@@ -129,7 +129,7 @@ VolumeName parse_volume_name(const fs::path& path, std::string_view protocol) {
 }
 
 std::string patient_in(const std::string& id, const fs::path& home) {
-  const std::string folder = home.filename();
+  std::string folder = home.filename();
   if (!folder.empty() && id.starts_with(folder + "_") &&
       folder.find_first_of(decimal_digits) < folder.size()) {
     return folder;
