@@ -31,7 +31,7 @@ find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 
 enable_testing()
-foreach(folder support kernels engine models data imaging infer train evaluation tools bench)
+foreach(folder support kernels engine models methods data imaging infer train evaluation tools bench)
   add_subdirectory(${folder})
 endforeach()
 

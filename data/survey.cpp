@@ -1,6 +1,7 @@
 #include "data/survey.hpp"
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 
 #include "data/case.hpp"
@@ -32,6 +33,24 @@ Stratum stratum_of(const std::vector<SliceRef>& slices) {
   return slices.front().has_target ? Stratum::empty_target : Stratum::no_target;
 }
 
+std::string case_checksum(const Case& scan, const std::string& image) {
+  const auto [slices, height, width] = scan.extent;
+  Checksum sum;
+  sum.add(scan.info.id, scan.info.patient, scan.info.split, image, scan.slices.target,
+          std::array{slices, height, width});
+  return sum.text();
+}
+
+std::string cohort_checksum(const Task& task, const std::vector<std::string>& cases) {
+  const auto [slices, height, width] = task.extent.value_or(Extent());
+  Checksum sum;
+  sum.add(task.dwi_recipe, task.in_plane_spacing.value_or(std::array<double, 2>{}),
+          std::array{task.slice_spacing.value_or(0)},
+          std::array{slices, height, width, task.registration ? 1 : 0});
+  for (const std::string& text : cases) sum.add(text);
+  return sum.text();
+}
+
 }  // namespace
 
 std::string image_checksum(const Case& scan) {
@@ -46,22 +65,27 @@ Survey survey_cohort(const Cohort& cohort, const Task& task, std::uint64_t seed,
   Survey survey;
   std::vector<SplitCase> cases(cohort.case_ids().size());
   std::vector<std::vector<SliceRef>> slices(cases.size());
+  std::vector<std::string> images(cases.size());
+  std::vector<std::string> checksums(cases.size());
   std::mutex mutex;
   for_each_case(cohort, [&](std::size_t index) {
     Case read = read_case(cohort, cohort.case_ids()[index], task);
     slices[index] = list_slices(read, static_cast<int>(index));
-    cases[index] = {read.info, stratum_of(slices[index]),
-                    !trained_on.empty() && trained_on.contains(image_checksum(read))};
+    images[index] = image_checksum(read);
+    checksums[index] = case_checksum(read, images[index]);
+    cases[index] = {read.info, stratum_of(slices[index]), trained_on.contains(images[index])};
     const std::scoped_lock lock(mutex);
     survey.height = std::max(survey.height, read.slices.height);
     survey.width = std::max(survey.width, read.slices.width);
     if (on_case) on_case();
   });
+  survey.checksum = cohort_checksum(task, checksums);
 
   const std::vector<Side> sides = split_cases(cases, seed, cohort.path().string());
   for (std::size_t index = 0; index < cases.size(); ++index) {
     const bool trains = sides[index] == Side::training;
     ++(trains ? survey.training_cases : survey.validation_cases);
+    if (trains) survey.training_images.insert(images[index]);
     std::vector<SliceRef>& side = trains ? survey.training : survey.validation;
     side.insert(side.end(), slices[index].begin(), slices[index].end());
   }

@@ -44,6 +44,10 @@ struct Survey {
   int validation_cases = 0;
   std::vector<SliceRef> training;  ///< In the order of the cases, then of the slices.
   std::vector<SliceRef> validation;
+  std::set<std::string> training_images;  ///< Each training case's image_checksum().
+  /// Of all that training takes from the cohort, and of how its cases were prepared. The file's
+  /// name, date and compression play no part.
+  std::string checksum;
 };
 
 /// Fails with a list of the cases that cannot be used, if there are any. Keeps to the `split`

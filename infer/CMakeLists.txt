@@ -3,8 +3,9 @@ add_subdirectory(verdict)
 
 vqood_library(infer
   SOURCES calibrate.cpp comparison_queue.cpp detection_program.cpp dice.cpp evidence.cpp
-    feature_sums.cpp image_evidence.cpp maps.cpp model.cpp score_table.cpp scorer.cpp
-  PUBLIC vqood_data vqood_models vqood_verdict
+    feature_sums.cpp image_evidence.cpp maps.cpp model.cpp reading_sums.cpp score_table.cpp
+    scorer.cpp
+  PUBLIC vqood_data vqood_methods vqood_verdict
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 
 vqood_program(vqood-calibrate SOURCES calibrate_main.cpp LIBRARIES vqood_infer vqood_program)

@@ -37,13 +37,17 @@ struct BatchInputs {
   Tensor frame;
   Tensor gland;
   Tensor target;
+  Tensor outlier;
+  Tensor dropout_keys;  ///< No part of a Batch: whoever wants dropout writes them.
 
   BatchInputs(Graph& graph, Shape shape, DType precision)
       : input(graph.input(shape)),
         image(cast(input, precision)),
         frame(graph.input(shape.with_channels(1))),
         gland(graph.input(shape.with_channels(1))),
-        target(graph.input(shape.with_channels(1), DType::i32)) {}
+        target(graph.input(shape.with_channels(1), DType::i32)),
+        outlier(graph.input({.n = shape.n})),
+        dropout_keys(graph.input({.n = shape.n}, DType::i32)) {}
 
   /// Writes the batch's slices from `first` on, as many as there are and as fit, and says how many.
   int write(Program& program, const Batch& batch, int first = 0) const {
@@ -52,6 +56,7 @@ struct BatchInputs {
     program.write(frame, slices_of(batch.frame, batch.slices, first, count));
     program.write(gland, slices_of(batch.gland, batch.slices, first, count));
     program.write(target, slices_of(batch.target, batch.slices, first, count));
+    program.write(outlier, slices_of(batch.outlier, batch.slices, first, count));
     return count;
   }
 };

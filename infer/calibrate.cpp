@@ -87,7 +87,10 @@ std::optional<std::string> calibrate(Model& model, const Compute& compute,
                                      const std::vector<CaseRef>& others) {
   std::optional<Calibration> earlier = std::exchange(model.calibration, std::nullopt);
   Calibration calibration;
-  if (earlier && training.empty()) {
+  if (model.method->score) {
+    for_each_scan(training, model.task, "Noting training cases",
+                  [&](const Case& scan) { model.trained_on.insert(image_checksum(scan)); });
+  } else if (earlier && training.empty()) {
     calibration.reference = std::move(earlier->reference);
   } else if (const auto observed = observe_training(model, compute, training);
              observed.size() >= Reference::least_cases) {

@@ -18,8 +18,9 @@ struct CaseRef {
 std::vector<CaseRef> all_cases(const std::vector<Cohort>& cohorts);
 
 /// Learns what evidence is usual from `training`, unless that is empty and the model knows already,
-/// and which scores are usual from those of `others` that were not trained on. Says what was
-/// lacking, if the cases did not suffice; the model then has no calibration.
+/// or its method has a score of its own; and which scores are usual from those of `others` that
+/// were not trained on. Says what was lacking, if the cases did not suffice; the model then has no
+/// calibration.
 [[nodiscard]] std::optional<std::string> calibrate(Model& model, const Compute& compute,
                                                    const std::vector<CaseRef>& training,
                                                    const std::vector<CaseRef>& others);

@@ -22,7 +22,7 @@ void recalibrate(const Options& options) {
   Model model = load_model(options.model, *compute.device);
   const std::vector<Cohort> cohorts(options.cohorts.begin(), options.cohorts.end());
   const std::vector<Cohort> training(options.training.begin(), options.training.end());
-  require(model.calibration || !training.empty(),
+  require(model.calibration || model.method->score || !training.empty(),
           "{}: this model has never been calibrated. Pass the cohort that it was trained on too, "
           "as --training.",
           options.model.string());

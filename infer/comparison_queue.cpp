@@ -16,6 +16,11 @@ Tensors inputs_like(Graph& graph, const Tensors& models) {
   return inputs;
 }
 
+/// The features that serve as evidence.
+Tensors evident(const Model& model, const Original& original) {
+  return model.method->score ? Tensors() : original.features;
+}
+
 }  // namespace
 
 struct ComparisonQueue::Comparison {
@@ -26,6 +31,7 @@ struct ComparisonQueue::Comparison {
   Reconstruction reconstruction;
   Tensor image;
   Discrepancy discrepancy;
+  UncertaintyMap uncertainty;
   FeatureMoments in_region;
   FeatureMoments in_frame;
   Program program;
@@ -39,18 +45,20 @@ struct ComparisonQueue::Comparison {
                  graph.input(source.inputs.frame.shape()),
                  graph.input(source.inputs.frame.shape())},
         boxes(bounded_boxes(original.region, largest_region)),
-        reconstruction(model.vqvae(kept[0], Mode::frozen)),
+        reconstruction(model.autoencoder.value()(kept[0], Mode::frozen)),
         image(cast(reconstruction.image, DType::f32)),
-        discrepancy(compare(model.detector, original, reconstruction.image)),
-        in_region(original.features, original.region),
-        in_frame(original.features, original.frame),
-        program(model.detector.parameters().device(), graph, outputs(with_maps)) {}
+        discrepancy(compare(model.detectors.front(), original, reconstruction.image)),
+        uncertainty(model.method->autoencoder.value().uncertainty(original, reconstruction.image,
+                                                                  discrepancy)),
+        in_region(evident(model, original), original.region),
+        in_frame(evident(model, original), original.frame),
+        program(model.detectors.front().parameters().device(), graph, outputs(with_maps)) {}
 
   [[nodiscard]] Tensors outputs(bool with_maps) const {
     Tensors all{boxes, discrepancy.perceptual, discrepancy.reconstruction};
     for (const LossTerm& term : reconstruction.terms) all.push_back(term.per_slice);
     all = joined(joined(all, in_region.outputs()), in_frame.outputs());
-    return with_maps ? joined(joined(all, {image}), discrepancy.pixel_distances) : all;
+    return with_maps ? joined(joined(all, {image}), uncertainty.parts) : all;
   }
 };
 
@@ -63,8 +71,8 @@ void ComparisonQueue::start(const Case& scan, Maps& maps) {
   scan_ = &scan;
   maps_ = &maps;
   if (!with_maps_) return;
-  maps.uncertainty.assign(scan.extent.voxels(), 0);
-  maps.reconstruction.assign(model_->task.channels.size(), maps.uncertainty);
+  maps.reconstruction.assign(model_->task.channels.size(),
+                             std::vector<float>(scan.extent.voxels()));
 }
 
 void ComparisonQueue::make_room(std::span<const Box> boxes) {
@@ -86,7 +94,7 @@ void ComparisonQueue::add(int slice, int slot, std::span<const float> region) {
   const Batch& all = scan_->slices;
   program.write(comparison_->original.frame, slices_of(all.frame, all.slices, slice), place);
   program.write(comparison_->original.region, region, place);
-  waiting_.push_back({slice, {region.begin(), region.end()}});
+  waiting_.push_back(slice);
   if (std::ssize(waiting_) == source_->shape().n) flush();
 }
 
@@ -123,19 +131,11 @@ void ComparisonQueue::draw_maps() {
   const std::vector<float> images = program.read(comparison_->image);
   for (int i = 0; i < std::ssize(waiting_); ++i) {
     for (int channel = 0; channel < std::ssize(maps_->reconstruction); ++channel) {
-      canvas.copy(slices_of(images, shape.n, i).subspan(channel), shape.c, waiting_[i].slice,
+      canvas.copy(slices_of(images, shape.n, i).subspan(channel), shape.c, waiting_[i],
                   maps_->reconstruction[channel]);
     }
   }
-  const Tensors& blocks = comparison_->discrepancy.pixel_distances;
-  for (const Tensor block : blocks) {
-    const std::vector<float> distances = program.read(block);
-    for (int i = 0; i < std::ssize(waiting_); ++i) {
-      canvas.add_resized({slices_of(distances, shape.n, i), block.shape().w},
-                         1 / static_cast<float>(blocks.size()), waiting_[i].region,
-                         waiting_[i].slice, maps_->uncertainty);
-    }
-  }
+  canvas.draw(comparison_->uncertainty, program, waiting_, maps_->uncertainty);
 }
 
 }  // namespace vqood

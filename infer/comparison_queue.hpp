@@ -20,13 +20,13 @@ struct Comparisons {
   double reconstruction = 0;
   /// Even a latent that has overflowed gets a code, so only its losses can show it.
   double latent_losses = 0;
-  /// Of the original, for each of the detector's blocks.
+  /// Of the original, for each of the detector's blocks. A method with a score of its own has none.
   std::vector<FeatureSums> in_region;
   std::vector<FeatureSums> in_frame;
 };
 
 /// Gathers the slices that have a region into full batches, with the features that the detector has
-/// already found, and compares them with their reconstructions.
+/// already found, and compares them with their reconstructions. The model has an autoencoder.
 class ComparisonQueue {
  public:
   ComparisonQueue(const Model& model, const DetectionProgram& source, bool with_maps);
@@ -34,7 +34,7 @@ class ComparisonQueue {
   ComparisonQueue& operator=(const ComparisonQueue&) = delete;
   ~ComparisonQueue();
 
-  /// Begins a case. Its uncertainty and its reconstruction go to `maps`, if they were asked for.
+  /// Begins a case. With maps, it adds to their uncertainty and makes their reconstruction.
   void start(const Case& scan, Maps& maps);
   /// Comes before slices whose regions have these boxes are added.
   void make_room(std::span<const Box> boxes);
@@ -44,10 +44,6 @@ class ComparisonQueue {
 
  private:
   struct Comparison;
-  struct Waiting {
-    int slice = 0;
-    std::vector<float> region;
-  };
 
   void flush();
   void draw_maps();
@@ -59,7 +55,7 @@ class ComparisonQueue {
   std::unique_ptr<Comparison> comparison_;
   const Case* scan_ = nullptr;
   Maps* maps_ = nullptr;
-  std::vector<Waiting> waiting_;
+  std::vector<int> waiting_;  ///< Slices of the case.
   Comparisons sums_;
 };
 

@@ -4,14 +4,33 @@
 
 namespace vqood {
 
-DetectionProgram::DetectionProgram(const Detector& detector, Shape shape, const Compute& compute)
+namespace {
+
+Reading read(const Model& model, const BatchInputs& inputs) {
+  const int passes = model.method->detectors.front().dropout_passes;
+  const DropoutDraws dropout =
+      passes > 0 ? DropoutDraws{inputs.dropout_keys, passes} : DropoutDraws();
+  return model.method->read(model.detectors, {inputs.image, inputs.frame, dropout});
+}
+
+}  // namespace
+
+DetectionProgram::DetectionProgram(const Model& model, Shape shape, const Compute& compute)
     : graph(compute.passes),
       inputs(graph, shape, compute.precision),
-      detection(detector(inputs.image, Mode::frozen)),
-      prediction(predict(detection.logits, inputs.frame)),
-      kept(joined({inputs.image}, detection.features)),
-      program(detector.parameters().device(), graph,
-              joined(kept, {prediction.heatmap, prediction.classes, prediction.foreground})) {}
+      reading(read(model, inputs)),
+      prediction(predict(reading.logits, inputs.frame)),
+      kept(joined({inputs.image}, reading.features)),
+      program(model.detectors.front().parameters().device(), graph, outputs()) {
+  // Every slice gets the same dropout masks, so that its score depends on nothing but itself.
+  program.write<std::uint32_t>(inputs.dropout_keys, std::vector<std::uint32_t>(shape.n));
+}
+
+Tensors DetectionProgram::outputs() const {
+  Tensors all{prediction.heatmap, prediction.classes, prediction.foreground};
+  if (reading.strangeness) all.push_back(reading.strangeness);
+  return joined(joined(joined(kept, all), reading.uncertainty.parts), reading.votes);
+}
 
 std::vector<SliceDetection> DetectionProgram::run(const Batch& batch, int first) {
   std::vector<SliceDetection> detections(inputs.write(program, batch, first));

@@ -1,8 +1,23 @@
 #include "infer/maps.hpp"
 
 #include "data/between.hpp"
+#include "infer/batch_inputs.hpp"
 
 namespace vqood {
+
+void MapCanvas::draw(const UncertaintyMap& uncertainty, const Program& program,
+                     std::span<const int> slices, std::vector<float>& map) const {
+  const int batch = uncertainty.mask.shape().n;
+  const std::vector<float> masks = program.read(uncertainty.mask);
+  for (const Tensor part : uncertainty.parts) {
+    const std::vector<float> values = program.read(part);
+    for (int i = 0; i < std::ssize(slices); ++i) {
+      add_resized({slices_of(values, batch, i), part.shape().w},
+                  1 / static_cast<float>(uncertainty.parts.size()), slices_of(masks, batch, i),
+                  slices[i], map);
+    }
+  }
+}
 
 void MapCanvas::add_resized(Coarse coarse, float weight, std::span<const float> region, int slice,
                             std::vector<float>& map) const {

@@ -5,18 +5,14 @@
 #include <vector>
 
 #include "data/case.hpp"
+#include "engine/program.hpp"
+#include "methods/method.hpp"
 
 namespace vqood {
 
 /// Draws the networks' padded slices into maps of a case, which have no padding.
 class MapCanvas {
  public:
-  /// A map of one slice, with a whole share of its height and width.
-  struct Coarse {
-    std::span<const float> values;
-    int width = 0;
-  };
-
   explicit MapCanvas(const Case& scan) : extent_(scan.extent), width_(scan.slices.width) {}
 
   /// Takes every `stride`th element of `padded`.
@@ -30,12 +26,22 @@ class MapCanvas {
     }
   }
 
+  /// Adds the uncertainty of the program's last run, whose first slices are the case's `slices`.
+  void draw(const UncertaintyMap& uncertainty, const Program& program, std::span<const int> slices,
+            std::vector<float>& map) const;
+
+ private:
+  /// A map of one slice, with a whole share of its height and width.
+  struct Coarse {
+    std::span<const float> values;
+    int width = 0;
+  };
+
   /// Adds `weight` times the map, resized bilinearly with the pixels' centres aligned, where the
   /// padded `region` is not 0.
   void add_resized(Coarse coarse, float weight, std::span<const float> region, int slice,
                    std::vector<float>& map) const;
 
- private:
   Extent extent_;
   int width_;
 };

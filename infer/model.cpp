@@ -1,11 +1,12 @@
 #include "infer/model.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "data/limits.hpp"
-#include "models/safetensors.hpp"
+#include "methods/registry.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
@@ -13,16 +14,16 @@ namespace vqood {
 namespace {
 
 using Json = nlohmann::json;
-using Metadata = std::map<std::string, std::string>;
 
 constexpr const char* format_name = "vqood";
 constexpr const char* format_version = "1";
-constexpr const char* method_name = "vqood";
+// What the networks call themselves. In a file they have the names that their method gives them.
+constexpr std::string_view detector_root = "detector";
+constexpr std::string_view autoencoder_root = "vqvae";
 
 Metadata describe(const Task& task) {
   Metadata metadata{{"format", format_name},
                     {"format_version", format_version},
-                    {"method", method_name},
                     {"task", task.kind == TaskKind::lesion ? "lesion" : "segmentation"},
                     {"channels", Json(task.channels).dump()},
                     {"target", task.target},
@@ -61,17 +62,18 @@ void read_preparation(const Metadata& metadata, Task& task) {
           "its `case_size` is past the limits of a case");
 }
 
+const std::string& required_entry(const Metadata& metadata, const std::string& key) {
+  require(metadata.contains(key), "its metadata lack `{}`", key);
+  return metadata.at(key);
+}
+
 /// Nothing for a file that does not say that it is a model of ours.
 std::optional<Task> recorded_task(const Metadata& metadata) {
-  const auto entry = [&](const std::string& key) -> const std::string& {
-    require(metadata.contains(key), "its metadata lack `{}`", key);
-    return metadata.at(key);
-  };
+  const auto entry = std::bind_front(required_entry, std::cref(metadata));
   if (!metadata.contains("format_version")) return std::nullopt;
   require(entry("format_version") == format_version,
           "its format is version {}, and this vqood reads version {}", entry("format_version"),
           format_version);
-  require(entry("method") == method_name, "its method, {}, is unknown", entry("method"));
   require(entry("task") == "lesion" || entry("task") == "segmentation", "its task, {}, is unknown",
           entry("task"));
   Task task{.kind = entry("task") == "lesion" ? TaskKind::lesion : TaskKind::segmentation,
@@ -90,7 +92,7 @@ std::set<std::string> recorded_cases(const Metadata& metadata) {
 
 /// Calls `interpret` on the file's content, and completes the clause with which it may fail.
 auto read_and(const std::filesystem::path& path, const auto& interpret) {
-  const TensorFile content = read_safetensors(path);
+  TensorFile content = read_safetensors(path);
   const auto unusable = [&](const std::exception& cause) {
     return Error(fmt::format(
         "{}: this model cannot be used: {}. Mend it, or use one that this vqood-train wrote.",
@@ -105,10 +107,66 @@ auto read_and(const std::filesystem::path& path, const auto& interpret) {
   }
 }
 
+/// Takes the tensors under one name out of `state`, and gives them under another.
+StateDict renamed(StateDict& state, std::string_view from, std::string_view to) {
+  const std::string prefix = fmt::format("{}.", from);
+  StateDict taken;
+  for (auto next = state.lower_bound(prefix);
+       next != state.end() && next->first.starts_with(prefix);) {
+    auto tensor = state.extract(next++);
+    tensor.key().replace(0, from.size(), to);
+    taken.insert(std::move(tensor));
+  }
+  return taken;
+}
+
+template <class Network>
+Network take_network(StateDict& state, const std::string& name, std::string_view root,
+                     Device& device) {
+  try {
+    return {device, renamed(state, name, root)};
+  } catch (const Error& error) {
+    fail("in its {}, {}", name, error.what());
+  }
+}
+
+void take_networks(StateDict& state, Model& model, Device& device) {
+  const Method& method = *model.method;
+  const auto require_kind = [&](bool fits, const std::string& name) {
+    require(fits, "its {} is not of the kind that {} has", name, method.name);
+  };
+  for (const DetectorPlan& plan : method.detectors) {
+    model.detectors.push_back(take_network<Detector>(state, plan.name, detector_root, device));
+    require_fit(model.detectors.back(), model.task);
+    const DetectorSize& size = model.detectors.back().size();
+    require_kind((method.autoencoder || size.kind == plan.kind) &&
+                     size.logits == model.detectors.front().size().logits,
+                 plan.name);
+  }
+  if (!method.autoencoder) return;
+  const std::string& name = method.autoencoder->name;
+  model.autoencoder = take_network<Autoencoder>(state, name, autoencoder_root, device);
+  require_kind(model.autoencoder->size().kind == method.autoencoder->kind, name);
+  require(model.autoencoder->size().channels == model.task.input_channels(),
+          "its two networks differ in their channels");
+}
+
 }  // namespace
 
-DetectorSize detector_size(const Task& task, int width) {
-  return {task.input_channels(), task.classes == 2 ? 1 : task.classes, width};
+Model make_model(const Method& method, const Recipe& recipe, const Task& task, Device& device) {
+  Model model{&method, task};
+  const int channels = task.input_channels();
+  const int logits = task.classes == 2 ? 1 : task.classes;
+  for (const DetectorPlan& plan : method.detectors) {
+    model.detectors.emplace_back(device,
+                                 DetectorSize{channels, logits, recipe.detector_width, plan.kind});
+  }
+  if (method.autoencoder) {
+    model.autoencoder.emplace(device,
+                              AutoencoderSize{channels, recipe.autoencoder_width, recipe.codes,
+                                              recipe.code_dimension, method.autoencoder->kind});
+  }
+  return model;
 }
 
 void require_fit(const Detector& detector, const Task& task) {
@@ -122,14 +180,14 @@ void require_fit(const Detector& detector, const Task& task) {
 }
 
 Model load_model(const std::filesystem::path& path, Device& device) {
-  return read_and(path, [&](const TensorFile& content) {
+  return read_and(path, [&](TensorFile& content) {
     const std::optional<Task> task = recorded_task(content.metadata);
     require(task.has_value(), "it holds bare weights, without a model's metadata");
-    Model model{*task, Detector(device, content.tensors), VqVae(device, content.tensors),
-                Calibration::load(content.tensors), recorded_cases(content.metadata)};
-    require_fit(model.detector, model.task);
-    require(model.vqvae.size().channels == task->input_channels(),
-            "its two networks differ in their channels");
+    Model model{.method = &find_method(required_entry(content.metadata, "method")),
+                .task = *task,
+                .calibration = Calibration::load(content.tensors),
+                .trained_on = recorded_cases(content.metadata)};
+    take_networks(content.tensors, model, device);
     return model;
   });
 }
@@ -143,9 +201,20 @@ SavedDetector load_detector(const std::filesystem::path& path, Device& device) {
   });
 }
 
-void save_model(const Model& model, PendingFile& file) {
-  TensorFile content{model.detector.parameters().save(), describe(model.task)};
-  content.tensors.merge(model.vqvae.parameters().save());
+void save_model(const Model& model, PendingFile& file, Metadata added) {
+  const Method& method = *model.method;
+  TensorFile content{.metadata = describe(model.task)};
+  const auto add = [&](StateDict state, std::string_view root, const std::string& name) {
+    content.tensors.merge(renamed(state, root, name));
+  };
+  for (std::size_t i = 0; i < model.detectors.size(); ++i) {
+    add(model.detectors[i].parameters().save(), detector_root, method.detectors[i].name);
+  }
+  if (model.autoencoder) {
+    add(model.autoencoder->parameters().save(), autoencoder_root, method.autoencoder.value().name);
+  }
+  content.metadata.merge(added);
+  content.metadata["method"] = method.name;
   if (model.calibration) content.tensors.merge(model.calibration->save());
   content.metadata["trained_on"] = Json(model.trained_on).dump();
   write_safetensors(content, file);

@@ -9,6 +9,7 @@
 #include "infer/dice.hpp"
 #include "infer/evidence.hpp"
 #include "infer/maps.hpp"
+#include "infer/reading_sums.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
@@ -16,7 +17,7 @@ namespace vqood {
 namespace {
 
 /// The slices [begin, end) between those that are all zero. A scan that is resampled to a fixed
-/// number of slices often has a third of them.
+/// number of slices often has a third of them. One that has no others keeps them all.
 std::pair<int, int> without_blank_ends(const Batch& all) {
   const auto is_blank = [&](int slice) {
     return std::ranges::all_of(slices_of(all.input, all.slices, slice), std::logical_not());
@@ -24,8 +25,17 @@ std::pair<int, int> without_blank_ends(const Batch& all) {
   int begin = 0;
   int end = all.slices;
   while (begin < end && is_blank(begin)) ++begin;
-  while (begin < end && is_blank(end - 1)) --end;
+  if (begin == end) return {0, end};
+  while (is_blank(end - 1)) --end;
   return {begin, end};
+}
+
+/// Passes with dropout fill a batch as slices do.
+Shape scoring_batch(const Model& model, const Batch& all) {
+  Shape shape = efficient_batch(model.detectors.front().parameters().device(),
+                                {1, all.height, all.width, all.channels});
+  shape.n = std::max(1, shape.n / std::max(1, model.method->detectors.front().dropout_passes));
+  return shape;
 }
 
 }  // namespace
@@ -33,48 +43,39 @@ std::pair<int, int> without_blank_ends(const Batch& all) {
 class Scorer::Programs {
  public:
   Programs(const Model& model, Shape shape, Compute compute, Output output)
-      : task_(&model.task),
-        detector_(model.detector, shape, compute),
-        queue_(model, detector_, output == Output::maps) {
+      : model_(&model), with_maps_(output == Output::maps), detector_(model, shape, compute) {
+    if (model.autoencoder) queue_.emplace(model, detector_, with_maps_);
     if (std::exchange(compute.precision, DType::f32) == DType::f32) return;
-    exact_detector_.emplace(model.detector, Shape{1, shape.h, shape.w, shape.c}, compute);
+    exact_detector_.emplace(model, Shape{1, shape.h, shape.w, shape.c}, compute);
   }
 
   [[nodiscard]] const Shape& shape() const { return detector_.shape(); }
 
-  /// Nothing, if no slice has a region.
-  std::optional<Findings> score(const Case& scan, bool whole_slices) {
+  /// Nothing, if no slice has a region to be compared.
+  std::optional<MethodFindings> score(const Case& scan, bool whole_slices) {
     const Batch& all = scan.slices;
-    Sweep sweep{scan,
-                whole_slices ? all.frame : all.gland,
-                {.found_nothing = whole_slices},
-                std::vector<float>(all.slices),
-                Dice(task_->classes)};
-    Findings& findings = sweep.findings;
-    findings.maps.heatmap.resize(scan.extent.voxels());
-    findings.maps.classes.resize(scan.extent.voxels());
-    queue_.start(scan, findings.maps);
-    // All at once, so that the comparison is not compiled again for each wider slice.
-    queue_.make_room(sweep.region.empty() ? std::vector<Box>{{0, 0, all.height / 2, all.width / 2}}
-                                          : boxes_around(sweep.region, {all.height, all.width}));
+    const int classes = model_->task.classes;
+    MethodFindings findings;
+    Maps& maps = findings.maps;
+    maps.heatmap.resize(scan.extent.voxels());
+    maps.classes.resize(scan.extent.voxels());
+    if (with_maps_) maps.uncertainty.resize(scan.extent.voxels());
+    Sweep sweep{scan, whole_slices ? all.frame : all.gland, maps, std::vector<float>(all.slices),
+                Dice(classes)};
+    if (queue_) start_comparing(sweep);
+
+    ReadingSums readings(detector_, scan, classes, maps.uncertainty);
     const auto [begin, end] = whole_slices ? std::pair(0, all.slices) : without_blank_ends(all);
-    detect(sweep, begin, end);
+    detect(sweep, begin, end, &readings);
     for (const auto& [from, to] : {std::pair(0, begin), {end, all.slices}}) {
-      if (!repeat_blank(sweep, from, to)) detect(sweep, from, to);
+      if (!repeat_blank(sweep, from, to)) detect(sweep, from, to, nullptr);
     }
-    const Comparisons sums = queue_.finish();
-    if (sums.slices == 0) return std::nullopt;
-    const float peak = prediction(all, sweep.peaks);
-    require(std::isfinite(peak + sums.perceptual + sums.reconstruction + sums.latent_losses),
-            "Case {}: the networks gave a number that is not finite. Train the model again.",
-            scan.info.id);
-    findings.scores = {
-        .prediction = peak,
-        .dice = scan.has_target ? std::optional<float>(sweep.dice.value()) : std::nullopt,
-        .perceptual = sums.perceptual / sums.slices,
-        .reconstruction = sums.reconstruction / sums.slices};
-    gather_evidence(*task_, scan, sums, findings);
-    return std::move(findings);
+    const Comparisons sums = queue_ ? queue_->finish() : Comparisons();
+    if (queue_ && sums.slices == 0) return std::nullopt;
+    findings.found_nothing =
+        whole_slices || (sweep.region.empty() && std::ranges::max(maps.classes) == 0);
+    conclude(sweep, readings, sums, findings);
+    return findings;
   }
 
  private:
@@ -82,31 +83,69 @@ class Scorer::Programs {
   struct Sweep {
     const Case& scan;
     std::span<const float> region;  ///< Empty where it is the detector's to find.
-    Findings findings;
+    Maps& maps;
     std::vector<float> peaks;  ///< Of each slice's heatmap.
     Dice dice;
 
     void record(int slice, const SliceDetection& detection) {
       const MapCanvas canvas(scan);
-      canvas.copy<float>(detection.heatmap, 1, slice, findings.maps.heatmap);
-      canvas.copy<std::int32_t>(detection.classes, 1, slice, findings.maps.classes);
+      canvas.copy<float>(detection.heatmap, 1, slice, maps.heatmap);
+      canvas.copy<std::int32_t>(detection.classes, 1, slice, maps.classes);
       peaks[slice] = detection.peak;
       dice.add(detection.classes, slices_of(scan.slices.target, scan.slices.slices, slice));
     }
   };
 
-  /// Runs the detector on the slices [begin, end), and queues those that have a region.
-  void detect(Sweep& sweep, int begin, int end) {
+  void start_comparing(const Sweep& sweep) {
+    const Batch& all = sweep.scan.slices;
+    ComparisonQueue& queue = queue_.value();
+    queue.start(sweep.scan, sweep.maps);
+    // All at once, so that the comparison is not compiled again for each wider slice.
+    queue.make_room(sweep.region.empty() ? std::vector<Box>{{0, 0, all.height / 2, all.width / 2}}
+                                         : boxes_around(sweep.region, {all.height, all.width}));
+  }
+
+  void conclude(const Sweep& sweep, const ReadingSums& readings, const Comparisons& sums,
+                MethodFindings& findings) {
+    const Case& scan = sweep.scan;
+    Scores& scores = findings.scores;
+    scores.prediction = prediction(scan.slices, sweep.peaks);
+    const double strangeness = readings.mean_strangeness();
+    require(std::isfinite(scores.prediction + strangeness + sums.perceptual + sums.reconstruction +
+                          sums.latent_losses),
+            "Case {}: the networks gave a number that is not finite. Train the model again.",
+            scan.info.id);
+    if (scan.has_target) scores.dice = sweep.dice.value();
+    if (sums.slices > 0) {
+      scores.perceptual = sums.perceptual / sums.slices;
+      scores.reconstruction = sums.reconstruction / sums.slices;
+    }
+    findings.disagreement = readings.disagreement();
+    // To agree that there is nothing must not look safe.
+    if (findings.disagreement && findings.found_nothing) findings.disagreement = 1;
+    if (const auto& own = model_->method->score) {
+      const double value = own->of({strangeness, scores.reconstruction.value_or(0)});
+      findings.own_score = {own->name, static_cast<float>(value)};
+    } else {
+      gather_evidence(model_->task, scan, sums, findings);
+    }
+  }
+
+  /// Runs the detectors on the slices [begin, end), and queues those that have a region. Blank
+  /// slices are no part of the scan, and come without `readings`.
+  void detect(Sweep& sweep, int begin, int end, ReadingSums* readings) {
     const auto pixels = static_cast<std::size_t>(shape().slice_pixels());
     for (int first = begin; first < end; first += shape().n) {
       const int count = std::min(shape().n, end - first);
       const std::vector<SliceDetection> detections = detector_.run(sweep.scan.slices, first);
       for (int slot = 0; slot < count; ++slot) sweep.record(first + slot, detections[slot]);
+      if (readings) readings->add(first, count);
+      if (!queue_) continue;
       if (sweep.region.empty()) {
         const std::vector<float> found = detector_.program.read(detector_.prediction.foreground);
-        enqueue(first, slices_of(found, shape().n, 0, count));
+        enqueue(*queue_, first, slices_of(found, shape().n, 0, count));
       } else {
-        enqueue(first, sweep.region.subspan(first * pixels, count * pixels));
+        enqueue(*queue_, first, sweep.region.subspan(first * pixels, count * pixels));
       }
     }
   }
@@ -124,13 +163,13 @@ class Scorer::Programs {
   }
 
   /// Those slices of the detector's last batch, which began at `first`, that have a region.
-  void enqueue(int first, std::span<const float> regions) {
+  void enqueue(ComparisonQueue& queue, int first, std::span<const float> regions) const {
     const std::vector<Box> boxes = boxes_around(regions, {shape().h, shape().w});
-    queue_.make_room(boxes);
+    queue.make_room(boxes);
     const auto pixels = static_cast<std::size_t>(shape().slice_pixels());
     for (int slot = 0; slot < std::ssize(boxes); ++slot) {
       if (boxes[slot].height == 0) continue;
-      queue_.add(first + slot, slot, regions.subspan(slot * pixels, pixels));
+      queue.add(first + slot, slot, regions.subspan(slot * pixels, pixels));
     }
   }
 
@@ -154,9 +193,10 @@ class Scorer::Programs {
     return best;
   }
 
-  const Task* task_;
+  const Model* model_;
+  bool with_maps_;
   DetectionProgram detector_;
-  ComparisonQueue queue_;
+  std::optional<ComparisonQueue> queue_;
   std::optional<DetectionProgram> exact_detector_;
   Extent blank_extent_;
   SliceDetection blank_;
@@ -167,17 +207,15 @@ Scorer::Scorer(const Model& model, Compute compute, Output output)
 
 Scorer::~Scorer() = default;
 
-Findings Scorer::score(const Case& scan) {
-  const Shape shape =
-      efficient_batch(model_->detector.parameters().device(),
-                      {1, scan.slices.height, scan.slices.width, scan.slices.channels});
+MethodFindings Scorer::score(const Case& scan) {
+  const Shape shape = scoring_batch(*model_, scan.slices);
   // Put back only after a success: a failure may leave slices waiting in them.
   std::unique_ptr<Programs> programs = std::move(programs_);
   if (!programs || programs->shape() != shape) {
     programs.reset();
     programs = std::make_unique<Programs>(*model_, shape, compute_, output_);
   }
-  std::optional<Findings> findings = programs->score(scan, false);
+  std::optional<MethodFindings> findings = programs->score(scan, false);
   if (!findings) findings = programs->score(scan, true);
   programs_ = std::move(programs);
   return std::move(findings).value();

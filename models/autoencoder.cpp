@@ -152,6 +152,12 @@ AutoencoderSize AutoencoderSize::of(const StateDict& state) {
   return size;
 }
 
+std::vector<std::string_view> AutoencoderSize::levels() const {
+  if (kind == Kind::vqvae2) return {"top", "bottom"};
+  if (kind == Kind::vqvae) return {"bottom"};
+  return {};
+}
+
 Autoencoder::Autoencoder(Device& device, AutoencoderSize size)
     : size_(size), parameters_(device, parameters_of(size)) {}
 

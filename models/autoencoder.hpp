@@ -38,6 +38,8 @@ struct AutoencoderSize {
   AutoencoderKind kind = AutoencoderKind::vqvae2;
 
   static AutoencoderSize of(const StateDict& state);
+  /// The names of the levels that have a codebook, in the order of Reconstruction::levels.
+  [[nodiscard]] std::vector<std::string_view> levels() const;
 };
 
 /// A quantizer's results.

@@ -11,14 +11,10 @@ namespace vqood {
 
 namespace {
 
-float weight_of(const LossTerm& term, const LossWeights& weights) {
-  return weights.*loss_weight_names().at(term.name);
-}
-
 std::vector<LossTerm> with_total(std::vector<LossTerm> terms, const LossWeights& weights) {
   Tensor total;
   for (const LossTerm& term : terms) {
-    const float weight = weight_of(term, weights);
+    const float weight = weights.of_term(term.name);
     if (weight == 0) continue;
     total = total ? weight * term.per_slice + total : weight * term.per_slice;
   }
@@ -32,6 +28,25 @@ std::vector<LossTerm> with_total(std::vector<LossTerm> terms, const LossWeights&
 LossWeights LossWeights::of(AutoencoderKind kind) {
   if (kind == AutoencoderKind::vqvae2) return {};
   return {.reconstruction = 0, .perceptual = 0, .commitment = 0.25F, .squared_error = 1};
+}
+
+float LossWeights::of_term(std::string_view name) const {
+  return this->*loss_weight_names().at(name);
+}
+
+std::vector<std::string_view> terms_of(AutoencoderKind kind) {
+  std::vector<std::string_view> terms;
+  if (kind == AutoencoderKind::vqvae2) terms = {"compactness", "separateness", "commitment"};
+  if (kind == AutoencoderKind::vqvae) terms = {"codebook", "commitment"};
+  if (kind == AutoencoderKind::memory) terms = {"entropy"};
+  terms.insert(terms.begin(), {"perceptual", "reconstruction", "squared_error"});
+  return terms;
+}
+
+std::vector<std::string_view> terms_of(DetectorKind kind) {
+  if (kind == DetectorKind::fcdd) return {"segmentation", "outlier"};
+  if (kind == DetectorKind::prototype) return {"segmentation", "outlier", "prototype"};
+  return {"segmentation"};
 }
 
 const std::map<std::string_view, float LossWeights::*>& loss_weight_names() {
@@ -88,7 +103,7 @@ std::vector<LossTerm> vqvae_loss(const Reconstruction& reconstruction,
   std::vector<LossTerm> terms{{"perceptual", discrepancy.perceptual},
                               {"reconstruction", discrepancy.reconstruction},
                               {"squared_error", discrepancy.squared_error}};
-  std::erase_if(terms, [&](const LossTerm& term) { return weight_of(term, weights) == 0; });
+  std::erase_if(terms, [&](const LossTerm& term) { return weights.of_term(term.name) == 0; });
   terms.insert(terms.end(), reconstruction.terms.begin(), reconstruction.terms.end());
   return with_total(std::move(terms), weights);
 }

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "models/autoencoder.hpp"
 #include "models/detector.hpp"
-#include "models/vqvae.hpp"
 
 namespace vqood {
 
@@ -48,7 +48,12 @@ struct LossWeights {
 
   /// Those of the kind's publication: the baselines learn from the squared error.
   static LossWeights of(AutoencoderKind kind);
+  [[nodiscard]] float of_term(std::string_view name) const;
 };
+
+/// The names of the terms that a network's loss can have.
+std::vector<std::string_view> terms_of(AutoencoderKind kind);
+std::vector<std::string_view> terms_of(DetectorKind kind);
 
 /// The weight of each term, by its name.
 const std::map<std::string_view, float LossWeights::*>& loss_weight_names();

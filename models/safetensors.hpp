@@ -10,10 +10,12 @@
 
 namespace vqood {
 
+using Metadata = std::map<std::string, std::string>;
+
 /// The content of a safetensors file whose tensors are fp32.
 struct TensorFile {
   StateDict tensors;
-  std::map<std::string, std::string> metadata;
+  Metadata metadata;
   /// Those that may outgrow the header. Each is stored as a tensor of bytes, named `text.NAME`.
   std::map<std::string, std::string> texts;
 };

@@ -22,7 +22,7 @@ struct ModelSegmenter {
 
   Segmenter::Result segment(const CaseRecord& record) {
     const Case scan = make_case(record, model.task);
-    Findings findings = scorer.score(scan);
+    MethodFindings findings = scorer.score(scan);
     const ScoreRow row = judge(scan, findings);
     Segmenter::Result result{std::move(findings.maps.heatmap)};
     if (!row.verdict) {

@@ -103,11 +103,7 @@ class Loop {
 
   void add_step(const Metrics& metrics) {
     require_finite_loss(metrics);
-    Metrics& means = record_.training;
-    if (step_++ == 0 || means.size() != metrics.size()) means = metrics;
-    for (std::size_t i = 0; i < metrics.size(); ++i) {
-      means[i].value += (metrics[i].value - means[i].value) / static_cast<double>(step_);
-    }
+    add_to_means(record_.training, metrics, ++step_);
   }
 
   void validate(Progress& progress) {
@@ -158,8 +154,7 @@ void fit(Stage& stage, Loader& loader, Run& run) {
     Loop(stage, loader, run).run();
     heed_stop_request();
   } catch (const StopRequest&) {
-    fail("Stopped, with the work so far in {}. Run the same command with --resume to go on.",
-         run.checkpoint_path().string());
+    fail("Stopped, with the work so far in {}. {}", run.checkpoint_path().string(), how_to_go_on);
   }
 }
 

@@ -1,128 +1,73 @@
-#include <algorithm>
-#include <cstdlib>
 #include <optional>
 
-#include "engine/device_failure.hpp"
+#include "support/error.hpp"
 #include "support/program.hpp"
-#include "train/training.hpp"
+#include "train/flags.hpp"
 
 namespace {
 
 using namespace vqood;
 
-/// Unlike CLI::Range, it refuses NaN.
-std::string from_zero_to_a_million(const std::string& text) {
-  const double number = std::strtod(text.c_str(), nullptr);
-  return number >= 0 && number <= 1e6 ? "" : "must be from 0 to 1e6";
-}
-
-/// The preset, and the flags that override parts of it.
-struct RecipeFlags {
-  std::string preset = "paper";
-  std::optional<int> detector_epochs;
-  std::optional<int> epochs;
-  std::optional<int> batch;
+/// The method, and the weights of its loss.
+struct MethodFlags {
+  std::string name = all_methods().front().name;
+  std::vector<std::string> weights;
   std::optional<float> commitment;
 
   void add_to(CLI::App& app) {
-    const CLI::Range epoch_range(1, 100'000);
-    app.add_option("--preset", preset, "The published sizes, or ones for minutes on a laptop")
-        ->check(CLI::IsMember(presets()))
+    app.add_option("--method", name, "What to train")
+        ->check(CLI::IsMember(method_names()))
         ->capture_default_str();
-    app.add_option("--detector-epochs", detector_epochs, "Epochs of the detector")
-        ->check(epoch_range);
-    app.add_option("--epochs", epochs, "Epochs of the VQ-VAE2")->check(epoch_range);
-    app.add_option("--batch", batch, "Slices in a step, for both networks")
-        ->check(CLI::Range(1, 1024));
+    app.add_option("--weight", weights, "Of a term of the loss; 0 leaves the term out")
+        ->type_name("NAME=X")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     app.add_option("--commitment", commitment,
                    "Its weight (default: 0.3 times the image's side); 0 gives Liu's loss")
         ->check(from_zero_to_a_million);
   }
 
-  [[nodiscard]] Recipe recipe() const {
-    Recipe recipe = presets().at(preset);
-    recipe.detector.epochs = detector_epochs.value_or(recipe.detector.epochs);
-    recipe.vqvae.epochs = epochs.value_or(recipe.vqvae.epochs);
-    if (batch) recipe.detector.batch = recipe.vqvae.batch = *batch;
-    recipe.commitment = commitment;
-    return recipe;
+  void apply_to(TrainingOptions& options) const {
+    const Method& method = *(options.method = &find_method(name));
+    check_flag("--detector", [&] {
+      require(options.detector.empty() || method.autoencoder,
+              "{} is all in how its own detector is trained, so it cannot take another.", name);
+    });
+    if (commitment) options.weights["commitment"] = *commitment;
+    check_flag("--weight", [&] {
+      for (const std::string& text : weights) add_weight(options.weights, text);
+      require_usable(options.weights, method, options.detector.empty());
+    });
   }
 };
-
-/// An unset shell variable must not pass for a flag that was left out.
-std::string not_empty(const std::string& text) {
-  return text.empty() ? "is empty" : "";
-}
-
-void add_task_flags(CLI::App& app, TaskRequest& request) {
-  const auto set_kind = [&request](const std::string& name) {
-    request.kind = name == "lesion" ? TaskKind::lesion : TaskKind::segmentation;
-  };
-  app.add_option_function<std::string>("--task", set_kind,
-                                       "Default: lesion if any case has `lesion`")
-      ->check(CLI::IsMember({"lesion", "segmentation"}));
-  app.add_option("--target", request.target, "The mask to segment (default: gland)")
-      ->type_name("NAME")
-      ->check(not_empty);
-  app.add_option("--channels", request.channels, "Default: those of t2w, adc, dwi that are there")
-      ->type_name("A,B")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-}
-
-void add_run_flags(CLI::App& app, RunOptions& options) {
-  app.add_option("--out", options.out, "The model file; the log and the checkpoint go beside it")
-      ->type_name("FILE")
-      ->capture_default_str();
-  app.add_flag("--resume", options.resume, "Go on from the checkpoint, if there is one");
-  app.add_option("--checkpoint-every", options.checkpoint_seconds, "0 writes one after every step")
-      ->type_name("SECONDS")
-      ->check(from_zero_to_a_million)
-      ->capture_default_str();
-}
-
-void train(const TrainingOptions& options) {
-  try {
-    run_training(options);
-  } catch (const OutOfDeviceMemory& error) {
-    const int batch = std::max(options.recipe.detector.batch, options.recipe.vqvae.batch);
-    const int fitting = error.fitting_batch(batch);
-    require(fitting == 0, "{} That is with a batch of {}; --batch {} should fit.", error.what(),
-            batch, fitting);
-    fail("{} No batch is likely to fit. Free the GPU, choose another, or pass --device cpu.",
-         error.what());
-  }
-}
 
 }  // namespace
 
 int main(int argc, char** argv) {
   TrainingOptions options;
-  RecipeFlags flags;
-  CLI::App app("Trains a Res-UNet detector on a cohort, and then a VQ-VAE2 that sees through it.",
-               "vqood-train");
+  MethodFlags method;
+  CLI::App app(
+      "Trains a model on a cohort: by default a Res-UNet detector, and then a VQ-VAE2 that sees "
+      "through it.",
+      "vqood-train");
   app.add_option("DATA.h5", options.cohort, "A cohort file")->required();
-  add_run_flags(app, options.run);
-  app.add_option("--method", "Default: vqood")->check(CLI::IsMember({"vqood"}));
-  flags.add_to(app);
-  add_task_flags(app, options.task);
-  app.add_option("--detector", options.detector,
-                 "A model file or safetensors weights, in place of training a detector")
+  app.add_option("--out", options.run.out,
+                 "The model file; the log and the checkpoint go beside it")
       ->type_name("FILE")
-      ->check(not_empty);
-  app.add_option("--seed", options.seed, "For the split, the first weights and the sampling")
       ->capture_default_str();
-  options.compute.add_to(app);
+  app.add_flag("--resume", options.run.resume, "Go on from the checkpoint, if there is one");
+  method.add_to(app);
+  add_training_flags(app, options);
   app.footer(
       "Examples:\n"
       "  vqood-train data.h5\n"
       "  vqood-train data.h5 --preset small --out small.safetensors\n"
       "  vqood-train data.h5 --out runs/a.safetensors --resume\n"
-      "  vqood-train hearts.h5 --channels cine --target heart");
+      "  vqood-train data.h5 --weight perceptual=0 --detector runs/a.safetensors\n"
+      "  vqood-train hearts.h5 --channels cine --target heart --method ensemble");
   return run_program(app, argc, argv, [&] {
-    options.preset = flags.preset;
-    options.recipe = flags.recipe();
-    train(options);
+    method.apply_to(options);
+    run_training(options);
     return true;
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -12,5 +13,13 @@ struct Metric {
 
 /// The loss comes first.
 using Metrics = std::vector<Metric>;
+
+/// Makes the means of `count` - 1 values those of `count`.
+inline void add_to_means(Metrics& means, const Metrics& metrics, std::size_t count) {
+  if (count == 1 || means.size() != metrics.size()) means = metrics;
+  for (std::size_t i = 0; i < metrics.size(); ++i) {
+    means[i].value += (metrics[i].value - means[i].value) / static_cast<double>(count);
+  }
+}
 
 }  // namespace vqood

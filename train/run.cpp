@@ -36,13 +36,17 @@ std::string one_line(std::string text) {
 
 }  // namespace
 
+fs::path log_path_of(const fs::path& model) {
+  return beside(model, ".log.csv");
+}
+
 Run::Run(RunOptions options, Device& device)
     : options_(std::move(options)),
       device_(&device),
       checkpoint_path_(beside(options_.out, ".checkpoint")),
       lock_(beside(options_.out, ".checkpoint.lock")),
       signals_(lock_.path()),
-      log_(beside(options_.out, ".log.csv")) {
+      log_(log_path_of(options_.out)) {
   // Finds now, not after hours, an output that cannot be written, and clears what a kill has left.
   for (const fs::path& path : {checkpoint_path_, options_.out}) {
     const PendingFile trial(path, Writers::one);
@@ -143,16 +147,10 @@ void Run::write(TensorFile state) {
   last_saved_ = Clock::now();
 }
 
-void Run::finish(const std::function<void(PendingFile&)>& write_model) {
+void Run::finish(const std::function<void(PendingFile&, const Metadata&)>& write_model) {
   const UnsavedWork unsaved;
-  TensorFile model = [&] {
-    PendingFile draft(options_.out, Writers::one);
-    write_model(draft);
-    return read_safetensors(draft.temporary_path());
-  }();
-  model.metadata[settings_key] = to_text(settings_);
   PendingFile file(options_.out, Writers::one);
-  write_safetensors(model, file);
+  write_model(file, {{settings_key, to_text(settings_)}});
   log_.commit();
   file.commit();
   fs::remove(checkpoint_path_);

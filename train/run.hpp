@@ -20,6 +20,9 @@ struct RunOptions {
   double checkpoint_seconds = 300;
 };
 
+/// Where the log of a model file is.
+std::filesystem::path log_path_of(const std::filesystem::path& model);
+
 /// Ends a message about a number that is not finite.
 inline constexpr std::string_view after_divergence =
     "so no model was written. The last sound checkpoint, if any, is kept. Try --precision fp32 or "
@@ -50,8 +53,9 @@ class Run {
   void save_stage(const Exposer& expose);
   void end_stage(Parameters& parameters);
 
-  /// Puts the log and the model in place, and removes the checkpoint.
-  void finish(const std::function<void(PendingFile&)>& write_model);
+  /// Puts the log and the model in place, and removes the checkpoint. The model is to be written
+  /// with the metadata that it is given, which record the settings.
+  void finish(const std::function<void(PendingFile&, const Metadata&)>& write_model);
 
   TrainingLog& log() { return log_; }
   [[nodiscard]] const std::filesystem::path& checkpoint_path() const { return checkpoint_path_; }

@@ -7,8 +7,9 @@
 #include "data/loader.hpp"
 #include "engine/compute.hpp"
 #include "engine/parameters.hpp"
+#include "methods/recipe.hpp"
+#include "models/objective.hpp"
 #include "train/metrics.hpp"
-#include "train/recipe.hpp"
 #include "train/state.hpp"
 #include "train/stop_signals.hpp"
 
@@ -21,11 +22,9 @@ struct StageSetting {
   Shape slice;  ///< Of one padded input.
   Compute compute;
   std::uint64_t seed = 0;
+  LossWeights weights;
 
   [[nodiscard]] Shape batch_of(int slices) const { return {slices, slice.h, slice.w, slice.c}; }
-  [[nodiscard]] LossWeights loss_weights() const {
-    return {.commitment = recipe.commitment.value_or(default_commitment(slice.slice_pixels()))};
-  }
   /// The most slices that an epoch draws.
   [[nodiscard]] std::size_t epoch_slices() const {
     return std::max<std::int64_t>(recipe.epoch_pixels / slice.slice_pixels(), 1);

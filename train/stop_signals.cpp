@@ -11,6 +11,8 @@ namespace vqood {
 
 namespace {
 
+using namespace std::string_view_literals;
+
 std::atomic<bool> work_is_unsaved;
 std::atomic<bool> stop_is_requested;
 std::atomic<const char*> lock_to_remove;
@@ -18,9 +20,10 @@ std::atomic<const char*> lock_to_remove;
 void on_signal(int number) {
   const bool insists = stop_is_requested.exchange(true) && number == SIGINT;
   if (work_is_unsaved && !insists) return;
-  constexpr std::string_view farewell = "\nStopped. Run the same command with --resume to go on.\n";
   ::unlink(lock_to_remove);
-  [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, farewell.data(), farewell.size());
+  for (const std::string_view text : {"\nStopped. "sv, how_to_go_on, "\n"sv}) {
+    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size());
+  }
   // A handler can neither throw nor unwind.
   ::_exit(1);
 }

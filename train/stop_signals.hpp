@@ -1,8 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 
 namespace vqood {
+
+inline constexpr std::string_view how_to_go_on =
+    "To go on, run the same command; vqood-train needs --resume.";
 
 /// While it lives, SIGINT and SIGTERM end the process at once, with a word on how to resume, unless
 /// there is UnsavedWork. So work that is simply done again, such as a survey, needs no polling.

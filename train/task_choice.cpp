@@ -2,29 +2,20 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <map>
-#include <mutex>
-
-#include "data/each_case.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
 
 namespace {
 
-using Spacing = std::array<double, 2>;
-
-std::optional<Spacing> commonest_spacing(const Cohort& cohort) {
-  std::map<Spacing, int> counts;
-  std::mutex mutex;
-  for_each_case(cohort, [&](std::size_t index) {
-    const auto spacing = cohort.describe(cohort.case_ids()[index]).spacing;
-    const std::scoped_lock lock(mutex);
-    if (spacing) ++counts[{(*spacing)[1], (*spacing)[2]}];
-  });
-  if (counts.empty()) return std::nullopt;
-  return std::ranges::max_element(counts, {}, &decltype(counts)::value_type::second)->first;
+/// Studies are to be prepared like the cohort, whose cases the verdict will rest on.
+void take_preparation(Task& task, const Cohort& cohort) {
+  const Task usual = choose_task(cohort, {.kind = task.kind, .channels = {task.channels.front()}});
+  // The detector's own is one that every case must have.
+  if (!task.in_plane_spacing) task.in_plane_spacing = usual.in_plane_spacing;
+  if (usual.slice_spacing) task.slice_spacing = usual.slice_spacing;
+  task.extent = usual.extent;
+  task.registration = usual.registration;
 }
 
 }  // namespace
@@ -46,7 +37,7 @@ Task task_for_detector(const SavedDetector& given, const std::string& name, cons
   } catch (const Error& error) {
     fail("{}: {}. Check --task, --target and --channels.", name, error.what());
   }
-  if (given.task && !task.in_plane_spacing) task.in_plane_spacing = commonest_spacing(cohort);
+  if (given.task) take_preparation(task, cohort);
   return task;
 }
 

@@ -5,15 +5,16 @@
 
 #include <algorithm>
 
+#include "engine/device_failure.hpp"
 #include "infer/calibrate.hpp"
 #include "infer/model.hpp"
 #include "support/error.hpp"
 #include "support/progress.hpp"
-#include "train/detector_stage.hpp"
-#include "train/fingerprint.hpp"
+#include "support/random.hpp"
 #include "train/fit.hpp"
+#include "train/reconstruction_stage.hpp"
+#include "train/segmentation_stage.hpp"
 #include "train/task_choice.hpp"
-#include "train/vqvae_stage.hpp"
 
 namespace vqood {
 
@@ -24,12 +25,17 @@ namespace fs = std::filesystem;
 /// Every flag that bears on the result belongs here, or a run could be resumed with another value.
 Settings settings_of(const TrainingOptions& options, const Compute& compute, const Task& task,
                      const std::optional<SavedDetector>& given) {
-  const Recipe& recipe = options.recipe;
-  return {{"--preset", options.preset},
+  const Recipe recipe = options.recipe.recipe_for(*options.method);
+  const bool reconstructs = options.method->autoencoder && !options.detector_only;
+  ChosenWeights weights = options.weights;
+  const auto commitment = weights.extract("commitment");
+  return {{"--method", options.method->name},
+          {"--preset", options.recipe.preset},
           {"--detector-epochs", given ? "none" : fmt::to_string(recipe.detector.epochs)},
-          {"--epochs", fmt::to_string(recipe.vqvae.epochs)},
-          {"--batch", fmt::to_string(recipe.vqvae.batch)},
-          {"--commitment", recipe.commitment ? fmt::to_string(*recipe.commitment) : "the default"},
+          {"--epochs", reconstructs ? fmt::to_string(recipe.autoencoder.epochs) : "none"},
+          {"--batch", fmt::to_string(recipe.detector.batch)},
+          {"--commitment", commitment ? fmt::to_string(commitment.mapped()) : "the default"},
+          {"--weight", weights.empty() ? "the default" : fmt::to_string(weights)},
           {"--task", task.kind == TaskKind::lesion ? "lesion" : "segmentation"},
           {"--target", task.target},
           {"--channels", fmt::to_string(fmt::join(task.channels, ","))},
@@ -76,9 +82,39 @@ std::vector<CaseRef> cases_of(const std::vector<SliceRef>& slices, const Cohort&
   return cases;
 }
 
-}  // namespace
+void train_detectors(Model& model, StageSetting setting, const Split& split, Loader& loader,
+                     Run& run) {
+  const std::uint64_t seed = setting.seed;
+  for (std::size_t i = 0; i < model.detectors.size(); ++i) {
+    if (i > 0) setting.seed = Random{seed, 'm', i}.engine()();
+    Detector& detector = model.detectors[i];
+    detector.parameters().initialize(setting.seed);
+    fit(*make_segmentation_stage(detector, model.method->detectors[i], setting, split), loader,
+        run);
+  }
+}
 
-void run_training(const TrainingOptions& options) {
+void train_autoencoder(Model& model, const StageSetting& setting, const Split& split,
+                       Loader& loader, Run& run) {
+  Autoencoder& autoencoder = model.autoencoder.value();
+  const Detector& detector = model.detectors.front();
+  autoencoder.parameters().initialize(setting.seed);
+  fit(*make_reconstruction_stage(autoencoder, model.method->autoencoder.value().name, detector,
+                                 setting, select_slices(detector, setting, loader, split)),
+      loader, run);
+}
+
+void calibrate_or_warn(Model& model, const Compute& compute, const Split& split,
+                       const Cohort& cohort) {
+  // The survey has noted which cases train, and a published score needs no more of them.
+  const std::vector<CaseRef> training =
+      model.method->score ? std::vector<CaseRef>() : cases_of(split.training, cohort);
+  if (const auto lack = calibrate(model, compute, training, cases_of(split.validation, cohort))) {
+    spdlog::warn("Warning: the model is not calibrated, and will give no verdicts: {}.", *lack);
+  }
+}
+
+void train(const TrainingOptions& options, const Recipe& recipe) {
   const Compute compute = open_compute(options.compute);
   Device& device = *compute.device;
   const Cohort cohort(options.cohort);
@@ -93,40 +129,58 @@ void run_training(const TrainingOptions& options) {
                           : choose_task(cohort, options.task);
   run.settle(settings_of(options, compute, task, given));
 
-  const std::set<std::string> trained_on = given ? given->trained_on : std::set<std::string>();
-  const Survey cases = survey(cohort, task, options.seed, trained_on);
-  run.settle({{"the cohort's checksum", fingerprint(cohort, task)}});
+  std::set<std::string> trained_on = given ? given->trained_on : std::set<std::string>();
+  Survey cases = survey(cohort, task, options.seed, trained_on);
+  run.settle({{"the cohort's checksum", cases.checksum}});
   if (run.is_over()) {
     spdlog::info("Nothing is left to do: {} was trained on these data with these settings.",
                  out.string());
     return;
   }
   const Split split{cases.training, cases.validation};
-  const Recipe& recipe = options.recipe;
-  const StageSetting setting{
-      task, recipe, {1, cases.height, cases.width, task.input_channels()}, compute, options.seed};
+  const Shape slice{1, cases.height, cases.width, task.input_channels()};
+  const LossWeights weights = loss_weights(options.weights, *options.method, slice.slice_pixels());
+  const StageSetting setting{task, recipe, slice, compute, options.seed, weights};
   Loader loader(cohort, task, cases.height, cases.width, compute.reader_threads);
   spdlog::info("Until the run succeeds, its log is {}.partial.", run.log().path().string());
 
-  Model model{task,
-              given ? std::move(given->detector)
-                    : Detector(device, detector_size(task, recipe.detector_width)),
-              VqVae(device, recipe.vqvae_size(task.input_channels())), std::nullopt, trained_on};
-  if (!given) {
-    model.detector.parameters().initialize(options.seed);
-    fit(*make_detector_stage(model.detector, setting, with_targets(split, cohort, task)), loader,
-        run);
+  Model model = make_model(*options.method, recipe, task, device);
+  trained_on.merge(cases.training_images);
+  model.trained_on = std::move(trained_on);
+  if (given) {
+    model.detectors.front() = std::move(given->detector);
+  } else {
+    train_detectors(model, setting, with_targets(split, cohort, task), loader, run);
   }
-  model.vqvae.parameters().initialize(options.seed);
-  fit(*make_vqvae_stage(model.vqvae, model.detector, setting,
-                        select_slices(model.detector, setting, loader, split)),
-      loader, run);
+  if (options.detector_only) model.autoencoder.reset();
+  if (model.autoencoder) train_autoencoder(model, setting, split, loader, run);
+  if (!options.detector_only) calibrate_or_warn(model, compute, split, cohort);
+  run.finish([&](PendingFile& file, const Metadata& added) { save_model(model, file, added); });
+}
 
-  if (const auto lack = calibrate(model, compute, cases_of(split.training, cohort),
-                                  cases_of(split.validation, cohort))) {
-    spdlog::warn("Warning: the model is not calibrated, and will give no verdicts: {}.", *lack);
+}  // namespace
+
+Recipe RecipeRequest::recipe_for(const Method& method) const {
+  Recipe recipe = method.presets.at(preset);
+  Schedule& last = method.autoencoder ? recipe.autoencoder : recipe.detector;
+  last.epochs = epochs.value_or(last.epochs);
+  recipe.detector.epochs = detector_epochs.value_or(recipe.detector.epochs);
+  if (batch) recipe.detector.batch = recipe.autoencoder.batch = *batch;
+  return recipe;
+}
+
+void run_training(const TrainingOptions& options) {
+  const Recipe recipe = options.recipe.recipe_for(*options.method);
+  try {
+    train(options, recipe);
+  } catch (const OutOfDeviceMemory& error) {
+    const int batch = std::max(recipe.detector.batch, recipe.autoencoder.batch);
+    const int fitting = error.fitting_batch(batch);
+    require(fitting == 0, "{} That is with a batch of {}; --batch {} should fit.", error.what(),
+            batch, fitting);
+    fail("{} No batch is likely to fit. Free the GPU, choose another, or pass --device cpu.",
+         error.what());
   }
-  run.finish([&](PendingFile& file) { save_model(model, file); });
 }
 
 }  // namespace vqood

@@ -6,10 +6,11 @@
 #include "data/case.hpp"
 #include "engine/compute.hpp"
 #include "infer/scorer.hpp"
+#include "methods/registry.hpp"
 #include "support/error.hpp"
 #include "support/program.hpp"
-#include "train/detector_stage.hpp"
-#include "train/vqvae_stage.hpp"
+#include "train/reconstruction_stage.hpp"
+#include "train/segmentation_stage.hpp"
 
 namespace {
 
@@ -17,6 +18,7 @@ using namespace vqood;
 
 struct Options {
   std::filesystem::path cohort;
+  std::string method = all_methods().front().name;
   std::string work = "vqvae";
   std::string preset = "paper";
   std::optional<int> codes;
@@ -39,14 +41,14 @@ const std::map<std::string, bool Passes::*> pass_names{{"fold-norms", &Passes::f
 using Work = std::function<int()>;
 
 /// The cohort's first slices with gland, over again if there are too few.
-Batch first_batch(const Cohort& cohort, const Task& task, int size) {
+Batch first_batch(const Cohort& cohort, const Task& task, int size, int outlier_period) {
   const Survey survey = survey_cohort(cohort, task, 0, [] {});
   std::vector<SliceRef> slices = survey.training;
   slices.insert(slices.end(), survey.validation.begin(), survey.validation.end());
   std::ranges::stable_sort(slices, {}, &SliceRef::case_index);
   std::erase_if(slices, [](const SliceRef& s) { return !s.has_gland && !s.has_foreground; });
   require(!slices.empty(), "{}: no slice has a gland.", cohort.path().string());
-  Pass pass{.batch = size};
+  Pass pass{.batch = size, .outlier_period = outlier_period};
   for (int i = 0; i < size; ++i) pass.slices.push_back(slices[i % slices.size()]);
   Loader loader(cohort, task, survey.height, survey.width, 1);
   loader.start(pass);
@@ -55,18 +57,24 @@ Batch first_batch(const Cohort& cohort, const Task& task, int size) {
 
 Work training_step(const Options& options, const Cohort& cohort, Model& model,
                    const Compute& compute) {
-  const Batch batch = first_batch(cohort, model.task, options.batch);
-  StageSetting setting{model.task,
-                       presets().at(options.preset),
-                       {1, batch.height, batch.width, batch.channels},
-                       compute};
-  setting.recipe.detector.batch = setting.recipe.vqvae.batch = options.batch;
+  const Method& method = *model.method;
+  const DetectorPlan& plan = method.detectors.front();
+  const bool segments = options.work == "detector";
+  require(segments || model.autoencoder, "{} has no autoencoder. Pass another --work.",
+          method.name);
+  const Batch batch =
+      first_batch(cohort, model.task, options.batch, segments ? plan.outlier_period : 0);
+  const Shape slice{1, batch.height, batch.width, batch.channels};
+  StageSetting setting{model.task, method.presets.at(options.preset),   slice, compute,
+                       0,          method.weights(slice.slice_pixels())};
+  setting.recipe.detector.batch = setting.recipe.autoencoder.batch = options.batch;
   const Region region =
       model.task.kind == TaskKind::lesion ? Region::gland : Region::predicted_foreground;
+  Detector& detector = model.detectors.front();
   const std::shared_ptr<Stage> stage =
-      options.work == "detector"
-          ? make_detector_stage(model.detector, setting, {})
-          : make_vqvae_stage(model.vqvae, model.detector, setting, {{}, region});
+      segments ? make_segmentation_stage(detector, plan, setting, {})
+               : make_reconstruction_stage(model.autoencoder.value(), options.work, detector,
+                                           setting, {{}, region});
   return [stage, batch] {
     stage->step(batch, stage->rate(0, 0));
     return batch.slices;
@@ -88,13 +96,13 @@ void run(const Options& options) {
   Device& device = options.profile ? profiler : *compute.device;
   const Cohort cohort(options.cohort);
   const Task task = choose_task(cohort, {});
-  Recipe recipe = presets().at(options.preset);
+  const Method& method = find_method(options.method);
+  Recipe recipe = method.presets.at(options.preset);
   recipe.codes = options.codes.value_or(recipe.codes);
   recipe.code_dimension = options.dim.value_or(recipe.code_dimension);
-  Model model{task, Detector(device, detector_size(task, recipe.detector_width)),
-              VqVae(device, recipe.vqvae_size(task.input_channels()))};
-  model.detector.parameters().initialize(0);
-  model.vqvae.parameters().initialize(0);
+  Model model = make_model(method, recipe, task, device);
+  for (Detector& detector : model.detectors) detector.parameters().initialize(0);
+  if (model.autoencoder) model.autoencoder->parameters().initialize(0);
   const Work work = options.work == "score" ? scoring(cohort, model, compute)
                                             : training_step(options, cohort, model, compute);
   work();
@@ -127,9 +135,11 @@ int main(int argc, char** argv) {
   CLI::App app("Times a training step or scoring, with random weights.", "bench_step");
   app.option_defaults()->always_capture_default();
   app.add_option("COHORT.h5", options.cohort, "Gives the slices and their glands")->required();
-  app.add_option("--work", options.work, "A network's training step, or scoring the first case")
+  app.add_option("--method", options.method)->check(CLI::IsMember(method_names()));
+  app.add_option("--work", options.work,
+                 "A step of the autoencoder or of a detector, or scoring a case")
       ->check(CLI::IsMember({"vqvae", "detector", "score"}));
-  app.add_option("--preset", options.preset)->check(CLI::IsMember(presets()));
+  app.add_option("--preset", options.preset)->check(CLI::IsMember(all_methods().front().presets));
   app.add_option("--codes", options.codes, "In each codebook")->check(CLI::Range(1, 1 << 14));
   app.add_option("--dim", options.dim, "Of a code")->check(CLI::Range(1, 1 << 12));
   app.add_option("--batch", options.batch, "Of a training step")->check(CLI::Range(1, 1024));

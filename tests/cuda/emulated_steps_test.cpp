@@ -13,7 +13,7 @@
 #include "kernels/operands.hpp"
 #include "tests/cuda/emulator/emulated_device.hpp"
 #include "tests/engine/fixtures.hpp"
-#include "train/vqvae_graph.hpp"
+#include "train/reconstruction_graph.hpp"
 
 namespace vqood::emulator {
 namespace {
@@ -114,10 +114,11 @@ Outcome detector_step(Device& device) {
 
 Outcome vqvae_step(Device& device) {
   const Detector detector = tiny_detector(device);
-  VqVae vqvae(device, {images.c, 8, 12, 8});
+  Autoencoder vqvae(device, {images.c, 8, 12, 8});
   vqvae.parameters().initialize(3);
-  const VqVaeGraph graph(vqvae, Mode::training, detector, {.slice = images}, Region::gland, region,
-                         images.n);
+  const ReconstructionGraph graph(vqvae, Mode::training, detector,
+                                  {.slice = images, .weights = {.commitment = 20}}, Region::gland,
+                                  region, images.n);
   return step(vqvae.parameters(), graph.inputs, graph.loss(), graph.outputs());
 }
 

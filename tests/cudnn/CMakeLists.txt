@@ -17,11 +17,12 @@ vqood_test(cuda_back_end
 target_compile_definitions(test_cuda_back_end PRIVATE ${VQOOD_SM90A_DEFINITION})
 
 # The real programs, on the fake GPU.
-foreach(name train infer)
-  vqood_program(fake_gpu_${name}
-    SOURCES ${PROJECT_SOURCE_DIR}/${name}/main.cpp fake_settings.cpp
-    LIBRARIES vqood_fake_gpu vqood_${name} vqood_program)
-endforeach()
+vqood_program(fake_gpu_train
+  SOURCES ${PROJECT_SOURCE_DIR}/train/main.cpp fake_settings.cpp
+  LIBRARIES vqood_fake_gpu vqood_train vqood_program)
+vqood_program(fake_gpu_infer
+  SOURCES ${PROJECT_SOURCE_DIR}/tools/infer_main.cpp fake_settings.cpp
+  LIBRARIES vqood_fake_gpu vqood_tools)
 
 vqood_test(gpu_programs
   SOURCES programs_test.cpp ../data/cohorts.cpp

@@ -12,10 +12,11 @@
 #include "engine/cuda/cuda_device.hpp"
 #include "engine/device_failure.hpp"
 #include "infer/scorer.hpp"
+#include "methods/registry.hpp"
 #include "tests/cudnn/described_h100.hpp"
 #include "tests/data/cohorts.hpp"
-#include "train/detector_stage.hpp"
-#include "train/vqvae_stage.hpp"
+#include "train/reconstruction_stage.hpp"
+#include "train/segmentation_stage.hpp"
 
 namespace vqood::testing {
 namespace {
@@ -108,20 +109,24 @@ class PlanningDevice final : public Device {
 
 struct Peaks {
   std::size_t detector;
-  std::size_t vqvae;
+  std::size_t autoencoder;
   std::size_t scoring;
 };
 
 /// A step and a validation of each stage, and the scoring of a case.
-Peaks compile_all(const Task& task, const Recipe& recipe, DType precision, int side, Size region,
-                  std::size_t capacity) {
+Peaks compile_all(const Method& method, const Task& task, const Recipe& recipe, DType precision,
+                  int side, Size region, std::size_t capacity) {
   const test::CohortFile file({test::small_case("a")});
   const Cohort cohort(file.path());
   const auto device = std::make_shared<PlanningDevice>(capacity);
-  const StageSetting setting{
-      task, recipe, {1, side, side, task.input_channels()}, {device, precision}};
-  Model model{task, Detector(*device, detector_size(task, recipe.detector_width)),
-              VqVae(*device, recipe.vqvae_size(task.input_channels()))};
+  const StageSetting setting{task,
+                             recipe,
+                             {1, side, side, task.input_channels()},
+                             {device, precision},
+                             0,
+                             method.weights(std::int64_t{side} * side)};
+  Model model = make_model(method, recipe, task, *device);
+  Detector& detector = model.detectors.front();
   Loader loader(cohort, task, side, side, 1);
   const std::vector<SliceRef> one{{.slice = 1, .has_target = true}};
   const auto work_through = [&](Stage& stage, const Schedule& schedule) {
@@ -131,31 +136,33 @@ Peaks compile_all(const Task& task, const Recipe& recipe, DType precision, int s
   const Region kind = task.kind == TaskKind::lesion ? Region::gland : Region::predicted_foreground;
   Case scan{.slices = blank_batch(task, 1, side, side)};
   std::ranges::fill(scan.slices.frame, 1);
-  return {device->peak_of([&] {
-            work_through(*make_detector_stage(model.detector, setting, {one, one}),
-                         recipe.detector);
-          }),
-          device->peak_of([&] {
-            work_through(
-                *make_vqvae_stage(model.vqvae, model.detector, setting, {{one, one}, kind, region}),
-                recipe.vqvae);
-          }),
+  const auto segment = [&] {
+    work_through(*make_segmentation_stage(detector, method.detectors.front(), setting, {one, one}),
+                 recipe.detector);
+  };
+  const auto reconstruct = [&] {
+    work_through(*make_reconstruction_stage(model.autoencoder.value(), "autoencoder", detector,
+                                            setting, {{one, one}, kind, region}),
+                 recipe.autoencoder);
+  };
+  return {device->peak_of(segment), model.autoencoder ? device->peak_of(reconstruct) : 0,
           device->peak_of([&] { Scorer(model, setting.compute).score(scan); })};
 }
 
-void check_preset(const std::string& preset, DType precision, const Task& task, int side) {
+void check_preset(const Method& method, const std::string& preset, DType precision,
+                  const Task& task, int side) {
   // An odd region makes odd windows, and the whole slice takes the most memory.
   const Size region = task.classes == 2 ? Size{side / 3 + 1, side / 4 + 3} : Size{side, side};
   const std::string name =
-      fmt::format("{} in {}, {}x{}x{}, {} classes, region {}x{}", preset,
+      fmt::format("{} {} in {}, {}x{}x{}, {} classes, region {}x{}", method.name, preset,
                   precision == DType::bf16 ? "bf16" : "fp32", side, side, task.input_channels(),
                   task.classes, region.height, region.width);
   INFO(name);
-  const auto [detector, vqvae, scoring] =
-      compile_all(task, presets().at(preset), precision, side, region, h100_bytes);
+  const auto [detector, autoencoder, scoring] =
+      compile_all(method, task, method.presets.at(preset), precision, side, region, h100_bytes);
   if (preset != "paper" || side != 240) return;
-  fmt::print("{}: detector {} MiB, VQ-VAE2 {} MiB, scoring {} MiB\n", name, detector >> 20U,
-             vqvae >> 20U, scoring >> 20U);
+  fmt::print("{}: detector {} MiB, autoencoder {} MiB, scoring {} MiB\n", name, detector >> 20U,
+             autoencoder >> 20U, scoring >> 20U);
 }
 
 }  // namespace
@@ -165,12 +172,21 @@ TEST_CASE("every preset has plans for all its convolutions on an H100, and fits 
                         {TaskKind::lesion, {"t2w"}, "lesion"},
                         {TaskKind::segmentation, {"t2w"}, "gland"},
                         {TaskKind::segmentation, {"t2w"}, "lesion", 4}};
-  for (const auto& [preset, recipe] : presets()) {
+  const Method& method = all_methods().front();
+  for (const auto& [preset, recipe] : method.presets) {
     for (const DType precision : {DType::f32, DType::bf16}) {
       for (const Task& task : tasks) {
-        for (const int side : {240, 128}) check_preset(preset, precision, task, side);
+        for (const int side : {240, 128}) check_preset(method, preset, precision, task, side);
       }
     }
+  }
+}
+
+TEST_CASE("so has every other method") {
+  for (const Method& method : std::span(all_methods()).subspan(1)) {
+    check_preset(method, "paper", DType::bf16, {TaskKind::lesion, {"t2w", "adc", "t2w"}, "lesion"},
+                 240);
+    check_preset(method, "small", DType::bf16, {TaskKind::segmentation, {"t2w"}, "lesion", 4}, 128);
   }
 }
 
@@ -187,10 +203,11 @@ TEST_CASE("the batch that is advised when memory runs out does fit") {
                                              {DType::bf16, 256, 11},
                                              {DType::f32, 512, 76}}) {
     const auto compile_for = [&](int slices) {
-      Recipe recipe = presets().at("paper");
-      recipe.detector.batch = recipe.vqvae.batch = slices;
-      compile_all({TaskKind::segmentation, {"t2w"}, "gland"}, recipe, precision, 240, {240, 240},
-                  gib << 30U);
+      const Method& method = all_methods().front();
+      Recipe recipe = method.presets.at("paper");
+      recipe.detector.batch = recipe.autoencoder.batch = slices;
+      compile_all(method, {TaskKind::segmentation, {"t2w"}, "gland"}, recipe, precision, 240,
+                  {240, 240}, gib << 30U);
     };
     int advised = 0;
     try {

@@ -90,6 +90,12 @@ TEST_CASE_FIXTURE(Shell, "both stages train through the back end") {
   CHECK(said() == Contains("Running on GPU 0"));
 }
 
+TEST_CASE_FIXTURE(Shell, "the methods with other kernels train through it too") {
+  for (const std::string method : {"memae", "mc-dropout", "prototype"}) {
+    CHECK_MESSAGE(train(*this, "", 16, "--batch 4 --method " + method) == 0, output);
+  }
+}
+
 TEST_CASE_FIXTURE(Shell, "out of memory, scoring stops and blames no case") {
   REQUIRE(train(*this, "", 16, "--device cpu") == 0);
   const CohortFile large({small_case("first", {2, 240, 240}), small_case("next", {2, 240, 240})});

@@ -10,7 +10,7 @@
 #include "kernels/operands.hpp"
 #include "tests/engine/fixtures.hpp"
 #include "tests/kernels/devices.hpp"
-#include "train/vqvae_graph.hpp"
+#include "train/reconstruction_graph.hpp"
 
 namespace vqood {
 namespace {
@@ -65,7 +65,7 @@ class Networks {
   explicit Networks(std::shared_ptr<Device> device)
       : device_(std::move(device)),
         detector_(*device_, DetectorSize{slice.c, 1, 4}),
-        vqvae_(*device_, VqVaeSize{slice.c, 8, 12, 10}) {
+        vqvae_(*device_, AutoencoderSize{slice.c, 8, 12, 10}) {
     randomize(detector_.parameters());
     randomize(vqvae_.parameters());
   }
@@ -76,8 +76,10 @@ class Networks {
     for (const Box& box : boxes_around(batch.gland, {slice.h, slice.w})) {
       largest = {std::max(largest.height, box.height), std::max(largest.width, box.width)};
     }
-    const StageSetting setting{.slice = slice, .compute = {.passes = passes}};
-    VqVaeGraph graph(vqvae_, mode, detector_, setting, Region::gland, largest, batch.slices);
+    const StageSetting setting{
+        .slice = slice, .compute = {.passes = passes}, .weights = {.commitment = 30}};
+    ReconstructionGraph graph(vqvae_, mode, detector_, setting, Region::gland, largest,
+                              batch.slices);
     Optimizer optimizer(vqvae_.parameters(), 0);
     Program program = mode == Mode::training ? optimizer.compile(graph.loss(), graph.outputs())
                                              : Program(*device_, graph.graph, graph.outputs());
@@ -102,7 +104,7 @@ class Networks {
  private:
   std::shared_ptr<Device> device_;
   Detector detector_;
-  VqVae vqvae_;
+  Autoencoder vqvae_;
 };
 
 void check_same(const Outcome& actual, const Outcome& plain) {

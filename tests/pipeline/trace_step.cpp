@@ -10,7 +10,7 @@
 #include "infer/model.hpp"
 #include "models/safetensors.hpp"
 #include "support/program.hpp"
-#include "train/vqvae_graph.hpp"
+#include "train/reconstruction_graph.hpp"
 
 namespace {
 
@@ -76,8 +76,11 @@ void run(const Options& options) {
   const Compute compute = open_compute(options.compute);
   Model model = load_model(options.model, *compute.device);
   const Batch batch = read_case(Cohort(options.cohort), options.id, model.task).slices;
-  const StageSetting setting{
-      model.task, {.commitment = commitment}, {1, batch.height, batch.width, batch.channels}};
+  const StageSetting setting{.task = model.task,
+                             .slice = {1, batch.height, batch.width, batch.channels},
+                             .weights = {.commitment = commitment}};
+  Detector& detector = model.detectors.front();
+  Autoencoder& autoencoder = model.autoencoder.value();
   Trace trace(batch, options.first);
 
   // The VQ-VAE2 first, while the detector is still as it was saved.
@@ -88,21 +91,20 @@ void run(const Options& options) {
     largest_region = {};
     grow_to_hold(boxes_around(batch.gland, {batch.height, batch.width}), largest_region);
   }
-  VqVaeGraph vqvae(model.vqvae, Mode::training, model.detector, setting, region, largest_region,
-                   options.slices);
+  ReconstructionGraph vqvae(autoencoder, Mode::training, detector, setting, region, largest_region,
+                            options.slices);
   std::map<std::string, Tensor> named{{"boxes", vqvae.boxes},
                                       {"image", vqvae.reconstruction.image},
                                       {"top", vqvae.reconstruction.levels[0].indices},
                                       {"bottom", vqvae.reconstruction.levels[1].indices}};
   for (const LossTerm& term : vqvae.terms) named.emplace(term.name, term.per_slice);
-  trace.record(model.vqvae.parameters(), vqvae.inputs, vqvae.loss(), named);
+  trace.record(autoencoder.parameters(), vqvae.inputs, vqvae.loss(), named);
 
   Graph graph;
   const BatchInputs inputs(graph, setting.batch_of(options.slices), DType::f32);
-  const Tensor logits = model.detector(inputs.image, Mode::training).logits;
+  const Tensor logits = detector(inputs.image, Mode::training).logits;
   const Tensor loss = segmentation_loss(segmentation_sums(logits, inputs.target));
-  trace.record(model.detector.parameters(), inputs, loss,
-               {{"logits", logits}, {"detector_loss", loss}});
+  trace.record(detector.parameters(), inputs, loss, {{"logits", logits}, {"detector_loss", loss}});
 
   PendingFile file(options.out);
   write_safetensors(trace.content(), file);

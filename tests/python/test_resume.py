@@ -199,6 +199,8 @@ def test_other_settings_are_refused_by_name(train, unbroken, checkpoint, tmp_pat
         "--batch": 2,
         "--seed": 1,
         "--commitment": 0,
+        "--weight": "perceptual=0",
+        "--method": "ae",
         "--task": "segmentation",
         "--target": "gland",
         "--channels": "t2w",

@@ -8,6 +8,7 @@
 #include "infer/report/report.hpp"
 #include "infer/score_table.hpp"
 #include "infer/scorer.hpp"
+#include "support/csv.hpp"
 #include "support/error.hpp"
 #include "support/progress.hpp"
 #include "tools/failure_of.hpp"
@@ -25,39 +26,44 @@ void weigh_doubt(const std::string& doubt, ScoreRow& row) {
   if (row.verdict) row.verdict->in_distribution = false;
 }
 
-/// Fills in the case's row, and gives its maps if it could be scored.
-std::optional<Maps> try_score(Scorer& scorer, const Judge& judge, ReadCase& read) {
+/// Fills in the case's row, and gives its findings if it could be scored.
+std::optional<MethodFindings> try_score(Scorer& scorer, const Judge& judge, ReadCase& read) {
   if (!read.scan) return std::nullopt;
   const Case& scan = *read.scan;
-  std::optional<Maps> maps;
+  std::optional<MethodFindings> scored;
   const std::string failure = failure_of(read.row.id, [&] {
-    Findings findings = scorer.score(scan);
+    MethodFindings findings = scorer.score(scan);
     read.row = judge(scan, findings);
     weigh_doubt(scan.info.gland_doubt, read.row);
-    maps = std::move(findings.maps);
+    scored = std::move(findings);
   });
-  if (!maps) read.row.reason = failure;
-  return maps;
+  if (!scored) read.row.reason = failure;
+  return scored;
 }
 
 /// All that a run writes. Until commit(), an earlier run's files stay as they are.
 class Outputs {
  public:
-  Outputs(const InferenceOptions& options, const ReportSetting& setting, int threads)
-      : path_(options.out / "scores.csv"), table_(path_), maps_(options.out / "maps", threads) {
-    table_.append(score_table_header());
+  Outputs(const InferenceOptions& options, const Method& method, const ReportSetting& setting,
+          int threads)
+      : path_(options.out / "scores.csv"),
+        table_(path_),
+        maps_(options.out / "maps", threads),
+        has_disagreement_(method.detectors.size() > 1) {
+    add_line(score_table_header(), disagreement_column);
     if (!options.scores_only) report_.emplace(options.out / "report.html", setting);
   }
 
   void add_failure(const ScoreRow& row) {
-    table_.append(score_table_row(row));
+    add_line(score_table_row(row), "");
     ++failures_;
     maps_.pass_over(row.id);
     if (report_) report_->add(row);
   }
 
-  void add(const ScoreRow& row, const Case& scan, const Maps& maps) {
-    table_.append(score_table_row(row));
+  void add(const ScoreRow& row, const Case& scan, const MethodFindings& findings) {
+    const Maps& maps = findings.maps;
+    add_line(score_table_row(row), csv_number(findings.disagreement));
     ++scored_;
     if (row.verdict && !row.verdict->in_distribution) ++flagged_;
     if (!report_) return;
@@ -78,9 +84,15 @@ class Outputs {
   }
 
  private:
+  void add_line(std::string line, const std::string& disagreement) {
+    if (has_disagreement_) line.insert(line.size() - 1, "," + disagreement);
+    table_.append(line);
+  }
+
   std::filesystem::path path_;
   PendingFile table_;
   MapFolder maps_;
+  bool has_disagreement_;
   std::optional<Report> report_;
   std::size_t scored_ = 0;
   std::size_t failures_ = 0;
@@ -96,7 +108,8 @@ bool run_inference(const InferenceOptions& options) {
   const Judge judge(model.calibration, options.false_alarm_rate);
   spdlog::info(judge.description());
 
-  Outputs outputs(options, {model.task, "vqood", judge.summary(), inputs.size()},
+  Outputs outputs(options, *model.method,
+                  {model.task, model.method->name, judge.summary(), inputs.size()},
                   compute.reader_threads);
   Scorer scorer(model, compute,
                 options.scores_only ? Scorer::Output::scores : Scorer::Output::maps);
@@ -107,8 +120,8 @@ bool run_inference(const InferenceOptions& options) {
         [&](std::size_t i) { return inputs.takes_device(i); },
         [&](std::size_t i) { return inputs.read(i); },
         [&](ReadCase read) {
-          if (const std::optional<Maps> maps = try_score(scorer, judge, read)) {
-            outputs.add(read.row, read.scan.value(), *maps);
+          if (const auto findings = try_score(scorer, judge, read)) {
+            outputs.add(read.row, read.scan.value(), *findings);
           } else {
             outputs.add_failure(read.row);
             progress.print(read.row.reason);

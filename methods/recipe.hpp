@@ -3,10 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
-#include <optional>
 #include <string>
-
-#include "models/objective.hpp"
 
 namespace vqood {
 
@@ -18,26 +15,26 @@ struct Schedule {
   float weight_decay = 0;
 };
 
-/// The sizes of both networks, and how they are trained.
+/// The sizes of a method's networks, and how they are trained.
 struct Recipe {
   int detector_width = 0;
-  int vqvae_width = 0;
+  int autoencoder_width = 0;
   int codes = 0;
   int code_dimension = 0;
   Schedule detector;
-  Schedule vqvae;
-  /// The VQ-VAE2's rate falls tenfold each time this share of its epochs has passed.
+  Schedule autoencoder;
+  /// The autoencoder's rate falls tenfold each time this share of its epochs has passed.
   double rate_drop_share = 0;
-  /// The commitment's weight, where it is not to follow from the size of the images.
-  std::optional<float> commitment;
   /// An epoch draws at most this many pixels from each side of the split.
   std::int64_t epoch_pixels = std::numeric_limits<std::int64_t>::max();
-
-  [[nodiscard]] VqVaeSize vqvae_size(int channels) const {
-    return {channels, vqvae_width, codes, code_dimension};
-  }
 };
 
-const std::map<std::string, Recipe>& presets();
+/// Every method has "paper", with the published sizes, and "small", for minutes on a laptop.
+using Presets = std::map<std::string, Recipe>;
+
+/// Of the Res-UNet and the VQ-VAE2.
+Presets liu_presets();
+/// Of the U-Net.
+Presets cho_presets();
 
 }  // namespace vqood

@@ -1,4 +1,4 @@
-#include "train/vqvae_stage.hpp"
+#include "train/reconstruction_stage.hpp"
 
 #include <cmath>
 #include <functional>
@@ -8,8 +8,8 @@
 #include "engine/ops/region.hpp"
 #include "engine/optimizer.hpp"
 #include "train/code_usage.hpp"
+#include "train/reconstruction_graph.hpp"
 #include "train/sampling.hpp"
-#include "train/vqvae_graph.hpp"
 
 namespace vqood {
 
@@ -28,18 +28,19 @@ int pieces_of(const Shape& batch, const Device& device) {
 }
 
 struct Compiled {
-  VqVaeGraph graph;
+  ReconstructionGraph graph;
   Program program;
 
-  Compiled(const std::function<VqVaeGraph()>& record,
-           const std::function<Program(VqVaeGraph&)>& compile)
+  Compiled(const std::function<ReconstructionGraph()>& record,
+           const std::function<Program(ReconstructionGraph&)>& compile)
       : graph(record()), program(compile(graph)) {}
 };
 
 /// The loss terms and the codes in use, over some runs of one program.
 class Tally {
  public:
-  explicit Tally(int codes) : usage_{CodeUsage(codes), CodeUsage(codes)} {}
+  explicit Tally(const AutoencoderSize& size)
+      : levels_(size.levels()), usage_(levels_.size(), CodeUsage(size.codes)) {}
 
   /// Counts the first `slices` of the last run.
   void add(const Compiled& compiled, int slices) {
@@ -64,36 +65,49 @@ class Tally {
     for (Metric& metric : metrics) metric.value /= slices_;
     slices_ = 0;
     for (std::size_t level = 0; level < usage_.size(); ++level) {
-      metrics.push_back({std::string("codes_") + level_names[level], usage_[level].count()});
+      metrics.push_back({usage_name(level), usage_[level].count()});
     }
     return metrics;
   }
 
   CodeUsage& usage(std::size_t level) { return usage_.at(level); }
 
+  void expose(State& state) {
+    for (std::size_t level = 0; level < usage_.size(); ++level) {
+      state.keep(usage_name(level), usage_[level].flags());
+    }
+  }
+
  private:
+  [[nodiscard]] std::string usage_name(std::size_t level) const {
+    return std::string("codes_").append(levels_[level]);
+  }
+
+  std::vector<std::string_view> levels_;
   Metrics sums_;
   int slices_ = 0;
-  std::array<CodeUsage, level_names.size()> usage_;
+  std::vector<CodeUsage> usage_;
 };
 
-class VqVaeStage final : public Stage {
+class ReconstructionStage final : public Stage {
  public:
-  VqVaeStage(VqVae& vqvae, const Detector& detector, const StageSetting& setting,
-             Selection selection)
-      : vqvae_(&vqvae),
+  ReconstructionStage(Autoencoder& autoencoder, std::string name, const Detector& detector,
+                      const StageSetting& setting, Selection selection)
+      : autoencoder_(&autoencoder),
+        name_(std::move(name)),
         detector_(&detector),
         setting_(setting),
-        schedule_(setting.recipe.vqvae),
+        schedule_(setting.recipe.autoencoder),
         selection_(std::move(selection)),
         window_(selection_.largest_region),
-        pieces_(pieces_of(setting.batch_of(schedule_.batch), vqvae.parameters().device())),
-        optimizer_(vqvae.parameters(), schedule_.weight_decay, pieces_),
-        tally_(vqvae.size().codes) {}
+        pieces_(pieces_of(setting.batch_of(schedule_.batch), autoencoder.parameters().device())),
+        optimizer_(autoencoder.parameters(), schedule_.weight_decay, pieces_),
+        tally_(autoencoder.size()),
+        levels_(autoencoder.size().levels().size()) {}
 
-  [[nodiscard]] std::string name() const override { return "vqvae"; }
+  [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] int epochs() const override { return schedule_.epochs; }
-  Parameters& parameters() override { return vqvae_->parameters(); }
+  Parameters& parameters() override { return autoencoder_->parameters(); }
 
   [[nodiscard]] Pass pass(int epoch) const override {
     Random random{setting_.seed, 'v', static_cast<std::uint64_t>(epoch)};
@@ -111,7 +125,7 @@ class VqVaeStage final : public Stage {
 
   Metrics step(const Batch& batch, double rate) override {
     // The top level first, since the bottom's latents depend on its codes.
-    for (std::size_t level = 0; steps_ == 0 && level < level_names.size(); ++level) {
+    for (std::size_t level = 0; steps_ == 0 && level < levels_; ++level) {
       run(training_, Mode::training, window_, batch);
       restart_unused_codes(level);
     }
@@ -124,7 +138,7 @@ class VqVaeStage final : public Stage {
     optimizer_.step(rate);
     Metrics metrics = tally_.take_metrics();
     if (++steps_ % restart_interval == 0) {
-      for (std::size_t level = 0; level < level_names.size(); ++level) restart_unused_codes(level);
+      for (std::size_t level = 0; level < levels_; ++level) restart_unused_codes(level);
     }
     return metrics;
   }
@@ -134,7 +148,7 @@ class VqVaeStage final : public Stage {
     const Pass pass{thin_out(selection_.split.validation, setting_.epoch_slices()), batch};
     loader.start(pass);
     std::optional<Compiled> frozen;
-    Tally tally(vqvae_->size().codes);
+    Tally tally(autoencoder_->size());
     Size window = window_;
     for (auto left = std::ssize(pass.slices); const Batch* next = loader.next(); left -= batch) {
       heed_stop_request();
@@ -150,9 +164,7 @@ class VqVaeStage final : public Stage {
     state.keep("steps", steps_);
     state.keep("window.height", window_.height, setting_.slice.h);
     state.keep("window.width", window_.width, setting_.slice.w);
-    for (std::size_t level = 0; level < level_names.size(); ++level) {
-      state.keep(std::string("codes_") + level_names[level], tally_.usage(level).flags());
-    }
+    tally_.expose(state);
   }
 
  private:
@@ -163,10 +175,11 @@ class VqVaeStage final : public Stage {
     if (!compiled) {
       compiled.emplace(
           [&] {
-            return VqVaeGraph(*vqvae_, mode, *detector_, setting_, selection_.region, window,
-                              batch.slices / (mode == Mode::training ? pieces_ : 1));
+            return ReconstructionGraph(*autoencoder_, mode, *detector_, setting_, selection_.region,
+                                       window,
+                                       batch.slices / (mode == Mode::training ? pieces_ : 1));
           },
-          [&](VqVaeGraph& graph) {
+          [&](ReconstructionGraph& graph) {
             return mode == Mode::training
                        ? optimizer_.compile(graph.loss(), graph.outputs())
                        : Program(parameters().device(), graph.graph, graph.outputs());
@@ -175,7 +188,7 @@ class VqVaeStage final : public Stage {
     auto& [graph, program] = *compiled;
     graph.inputs.write(program, batch, first);
     program.run();
-    if (!grow_to_hold(program.read<Box>(graph.boxes), window)) return;
+    if (!graph.boxes || !grow_to_hold(program.read<Box>(graph.boxes), window)) return;
     training_.reset();
     compiled.reset();
     run(compiled, mode, window, batch, first);
@@ -184,14 +197,15 @@ class VqVaeStage final : public Stage {
   void restart_unused_codes(std::size_t level) {
     Random random{setting_.seed, 'r', steps_, level};
     const std::vector<int> codes = tally_.usage(level).take_unused();
-    const auto latents = draw_latents(
-        training_->program, training_->graph.reconstruction.levels[level], codes.size(), random);
+    const CodeLevel& coded = training_->graph.reconstruction.levels[level];
+    const auto latents = draw_latents(training_->program, coded, codes.size(), random);
     for (std::size_t i = 0; i < codes.size(); ++i) {
-      optimizer_.restart_row(codebook_name(level), codes[i], latents[i]);
+      optimizer_.restart_row(codebook_name(coded.name), codes[i], latents[i]);
     }
   }
 
-  VqVae* vqvae_;
+  Autoencoder* autoencoder_;
+  std::string name_;
   const Detector* detector_;
   StageSetting setting_;
   Schedule schedule_;
@@ -202,14 +216,17 @@ class VqVaeStage final : public Stage {
   Optimizer optimizer_;
   std::optional<Compiled> training_;
   Tally tally_;
+  std::size_t levels_;  ///< How many have a codebook.
   std::uint64_t steps_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Stage> make_vqvae_stage(VqVae& vqvae, const Detector& detector,
-                                        const StageSetting& setting, Selection selection) {
-  return std::make_unique<VqVaeStage>(vqvae, detector, setting, std::move(selection));
+std::unique_ptr<Stage> make_reconstruction_stage(Autoencoder& autoencoder, std::string name,
+                                                 const Detector& detector,
+                                                 const StageSetting& setting, Selection selection) {
+  return std::make_unique<ReconstructionStage>(autoencoder, std::move(name), detector, setting,
+                                               std::move(selection));
 }
 
 }  // namespace vqood

@@ -8,17 +8,18 @@
 
 namespace vqood {
 
-/// The VQ-VAE2's loss on a batch, from the inputs on.
-struct VqVaeGraph {
+/// An autoencoder's loss on a batch, from the inputs on.
+struct ReconstructionGraph {
   Graph graph;
   BatchInputs inputs;
-  /// Around the regions. The results hold only if none is larger than `largest_region`.
+  /// Around the regions. The results hold only if none is larger than `largest_region`. A loss
+  /// without the perceptual term has none, and does not run the detector.
   Tensor boxes;
   Reconstruction reconstruction;
   std::vector<LossTerm> terms;
 
-  VqVaeGraph(const VqVae& vqvae, Mode mode, const Detector& detector, const StageSetting& setting,
-             Region region, Size largest_region, int slices);
+  ReconstructionGraph(const Autoencoder& autoencoder, Mode mode, const Detector& detector,
+                      const StageSetting& setting, Region region, Size largest_region, int slices);
 
   [[nodiscard]] Tensor loss() const { return terms.front().per_slice; }
   /// The boxes, the terms, and each level's latents, indices and distances.

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "models/autoencoder.hpp"
+#include "train/slice_selection.hpp"
+#include "train/stage.hpp"
+
+namespace vqood {
+
+/// The unsupervised stage, which sees through the frozen detector.
+std::unique_ptr<Stage> make_reconstruction_stage(Autoencoder& autoencoder, std::string name,
+                                                 const Detector& detector,
+                                                 const StageSetting& setting, Selection selection);
+
+}  // namespace vqood
