@@ -18,6 +18,7 @@ from pathlib import Path
 
 from comparison.commands import command_jobs, compare_one_case
 from comparison.memory import compare_memory
+from comparison.methods import TRAINED, method_jobs
 from comparison.setting import (
     PAPER_SIZE,
     PRESET_BATCHES,
@@ -54,6 +55,8 @@ def make_parser() -> argparse.ArgumentParser:
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--commands", action="store_true", help="time vqood-train and vqood-infer themselves")
     mode("--variations", action="store_true", help="time other sizes, batches and precisions")
+    mode("--methods", nargs="*", choices=TRAINED, help="time these other methods, or all")
+    parser.set_defaults(method=None)
     add = parser.add_argument
     add("--work", choices=WORKS, action="append", help="may be repeated (default: all)")
     add("--preset", choices=PRESET_BATCHES, default="paper")
@@ -74,8 +77,10 @@ def make_parser() -> argparse.ArgumentParser:
 def parse_arguments() -> argparse.Namespace:
     parser = make_parser()
     given = parser.parse_args()
-    if given.commands and (given.work or given.codes or given.dim):
-        parser.error("--commands takes no --work, --codes or --dim.")
+    if given.methods == []:
+        given.methods = list(TRAINED)
+    if (given.commands or given.methods) and (given.work or given.codes or given.dim):
+        parser.error("--commands and --methods take no --work, --codes or --dim.")
     if given.variations and set(given.work or ()) - set(STEPS):
         parser.error(f"with --variations, --work is one of {', '.join(STEPS)}.")
 
@@ -103,6 +108,8 @@ def compare_work(work: str, setting: Setting) -> list[Row]:
 def jobs_of(arguments: argparse.Namespace, setting: Setting) -> dict[str, Job]:
     if arguments.commands:
         return command_jobs(setting)
+    if arguments.methods:
+        return method_jobs(setting, arguments.methods)
     if arguments.variations:
         return variation_jobs(setting, arguments.work)
     return {work: partial(compare_work, work, setting) for work in arguments.work}
@@ -132,7 +139,7 @@ def report(arguments: argparse.Namespace, setting: Setting, failures: list[str])
     rows = measure(jobs_of(arguments, setting), failures)
     profiles = {}
     steps = [work for work in arguments.work if work in STEPS]
-    if steps and not (arguments.commands or arguments.variations):
+    if steps and not (arguments.commands or arguments.variations or arguments.methods):
         with noting_failure("the profile", failures):
             profiles[STEPS[steps[0]]] = profile(steps[0], setting)
 

@@ -8,3 +8,7 @@ vqood_library(tools
 
 vqood_program(vqood-infer SOURCES infer_main.cpp LIBRARIES vqood_tools)
 vqood_program(vqood-prep SOURCES prep_main.cpp LIBRARIES vqood_tools)
+vqood_program(vqood-compare
+  SOURCES compare_main.cpp compare/comparison.cpp compare/entry.cpp compare/scoring.cpp
+    compare/test_cohort.cpp
+  LIBRARIES vqood_tools vqood_train vqood_evaluation nlohmann_json::nlohmann_json)

@@ -34,6 +34,7 @@ class Setting:
     eager: bool
     rounds: int
     seconds: float
+    method: str | None = None  # None for the default.
 
     @property
     def on_gpu(self) -> bool:

@@ -19,7 +19,7 @@ PROFILE_LINES = 26
 
 def step_arguments(work: str, setting: Setting) -> list[object]:
     """For bench_step and its twin alike."""
-    flags = setting.flags("preset", "codes", "dim", "batch", "seconds")
+    flags = setting.flags("method", "preset", "codes", "dim", "batch", "seconds")
     return [cohort_of(setting), f"--work={work}", *flags]
 
 

@@ -1,4 +1,4 @@
-"""Liu's baselines, on the VQ-VAE2's layers. Each gives an image, and the terms of its latents."""
+"""Liu's baselines, on the VQ-VAE2's layers. Each gives an image, and in training its terms."""
 
 import torch
 import torch.nn.functional as F
@@ -32,8 +32,10 @@ class Memory(Projection):
         # The gate is a step, whose slope is only an artefact of the epsilon.
         excess = weights.detach() - THRESHOLD
         weights = F.normalize(weights * (F.relu(excess) / (excess.abs() + EPSILON)), p=1, dim=-1)
-        entropy = -(weights * (weights + EPSILON).log()).sum(dim=-1).mean()
-        return (weights @ self.memory).permute(0, 3, 1, 2), {"entropy": entropy}
+        recalled = (weights @ self.memory).permute(0, 3, 1, 2)
+        if not self.training:
+            return recalled, {}
+        return recalled, {"entropy": -(weights * (weights + EPSILON).log()).sum(dim=-1).mean()}
 
 
 class StandardQuantizer(nn.Module):
@@ -45,6 +47,8 @@ class StandardQuantizer(nn.Module):
     def forward(self, x: Tensor) -> tuple[Tensor, Terms]:
         z = self.project(x).permute(0, 2, 3, 1)
         nearest = F.embedding(nearest_codes(z, self.codebook, 1)[..., 0], self.codebook)
+        if not self.training:
+            return nearest.to(z.dtype).permute(0, 3, 1, 2), {}
         terms = {
             "codebook": F.mse_loss(nearest, widened(z.detach())),
             "commitment": F.mse_loss(widened(z), nearest.detach()),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from twin.baselines import Baseline
 from twin.cohort import Case
 from twin.detector import Detector
 from twin.losses import masked_distance, perceptual_distance, widened
@@ -33,7 +34,11 @@ class Scorer:
     """Scores cases on the networks' device, `batch` slices at a time."""
 
     def __init__(
-        self, detector: Detector, vqvae: VqVae, batch: int = 8, compiler: Compiler = as_is
+        self,
+        detector: Detector,
+        vqvae: VqVae | Baseline,
+        batch: int = 8,
+        compiler: Compiler = as_is,
     ) -> None:
         self.detector = detector.frozen()
         self.vqvae = vqvae
@@ -82,6 +87,6 @@ class Scorer:
         return heatmap * frame, found * frame, features
 
     def _compare(self, x: Tensor, frame: Tensor, region: Tensor, *reference: Tensor) -> Tensor:
-        image = self.vqvae(x, ranks=1).image
+        image = self.vqvae(x, ranks=1).image if isinstance(self.vqvae, VqVae) else self.vqvae(x)[0]
         perceptual = perceptual_distance(list(reference), self.detector.features(image), region)
         return torch.stack([perceptual, masked_distance(image, x, frame)], dim=1)

@@ -15,8 +15,10 @@ import torch._inductor.config
 
 from twin.cohort import case_names, read_case
 from twin.compute import Compute, parse_with_compute
+from twin.methods import METHODS, method_scorer, method_stage
 from twin.scoring import Compiler, Scorer, as_is
 from twin.stages import PRESETS, GraphedStep, Preset, Slices, make_stage
+from twin.unet_scoring import UNetScorer
 
 
 class Work(NamedTuple):
@@ -32,6 +34,7 @@ class Setup(NamedTuple):
     compute: Compute
     compiler: Compiler
     graph: bool
+    method: str | None
 
 
 def first_batch(cohort: Path, size: int) -> Slices:
@@ -47,19 +50,27 @@ def first_batch(cohort: Path, size: int) -> Slices:
 
 def training(name: str, setup: Setup) -> Work:
     batch = first_batch(setup.cohort, setup.batch).to(setup.compute.device)
-    stage = make_stage(name, setup.preset, batch.x.shape[1], setup.compute, setup.compiler)
+    make = partial(method_stage, setup.method) if setup.method else partial(make_stage, name)
+    stage = make(setup.preset, batch.x.shape[1], setup.compute, setup.compiler)
     step = GraphedStep(stage, batch) if setup.graph else partial(stage.step, batch)
     # The first step plans, and in the second the heap settles.
     return Work(step, setup.batch, warm_up_runs=2)
 
 
+def make_scorer(setup: Setup, channels: int) -> Scorer | UNetScorer:
+    preset, compute = setup.preset, setup.compute
+    if setup.method:
+        return method_scorer(setup.method, preset, channels, compute, setup.batch, setup.compiler)
+    detector, vqvae = preset.networks(channels, compute)
+    networks = detector.frozen().to(compute.dtype), vqvae.to(compute.dtype)
+    return Scorer(*networks, setup.batch, setup.compiler)
+
+
 def scoring(setup: Setup) -> Work:
     case = read_case(setup.cohort, case_names(setup.cohort)[0], "lesion")
-    detector, vqvae = setup.preset.networks(case.x.shape[1], setup.compute)
     # Lets the compiler pack the weights once, and fuse what follows a convolution into it.
     torch._inductor.config.freezing = True
-    dtype = setup.compute.dtype
-    scorer = Scorer(detector.frozen().to(dtype), vqvae.to(dtype), setup.batch, setup.compiler)
+    scorer = make_scorer(setup, case.x.shape[1])
 
     def run() -> None:
         torch.compiler.cudagraph_mark_step_begin()
@@ -73,6 +84,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohort", type=Path)
     parser.add_argument("--work", choices=["vqvae", "detector", "score"], required=True)
+    parser.add_argument("--method", choices=METHODS, help="other than the default")
     parser.add_argument("--preset", choices=PRESETS, required=True)
     parser.add_argument("--codes", type=int)
     parser.add_argument("--dim", type=int)
@@ -91,7 +103,15 @@ def main() -> None:
     preset = preset._replace(codes=arguments.codes or preset.codes, dim=arguments.dim or preset.dim)
     mode = "reduce-overhead" if compute.device.type == "cuda" else "default"
     compiler = partial(torch.compile, mode=mode, dynamic=False) if arguments.compile else as_is
-    setup = Setup(arguments.cohort, preset, arguments.batch, compute, compiler, arguments.graph)
+    setup = Setup(
+        arguments.cohort,
+        preset,
+        arguments.batch,
+        compute,
+        compiler,
+        arguments.graph,
+        arguments.method,
+    )
     work = scoring(setup) if arguments.work == "score" else training(arguments.work, setup)
 
     # After the compiler's run, CUDA graphs take two more to be recorded.

@@ -19,6 +19,7 @@ class Preset(NamedTuple):
     vqvae_width: int
     dim: int
     codes: int
+    unet_width: int
     epoch_pixels: int = 1 << 62
 
     def networks(self, channels: int, compute: Compute) -> tuple[Detector, VqVae]:
@@ -26,7 +27,10 @@ class Preset(NamedTuple):
         return compute.place(Detector(channels, self.detector_width)), compute.place(vqvae)
 
 
-PRESETS = {"paper": Preset(32, 128, 512, 256), "small": Preset(16, 64, 64, 256, 512 * 128 * 128)}
+PRESETS = {
+    "paper": Preset(32, 128, 512, 256, 64),
+    "small": Preset(16, 64, 64, 256, 16, 512 * 128 * 128),
+}
 
 
 class Slices(NamedTuple):

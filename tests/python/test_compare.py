@@ -36,6 +36,12 @@ def test_the_commands_are_timed():
 
 
 @pytest.mark.slow
+def test_other_methods_are_timed():
+    rows = compared("--methods", "memae", "prototype")["rows"]
+    assert [row["work"].split(",")[0] for row in rows] == ["memae"] * 2 + ["prototype"] * 2
+
+
+@pytest.mark.slow
 def test_every_variation_runs():
     assert len(compared("--variations")["rows"]) == 14
 
