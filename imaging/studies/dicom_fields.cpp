@@ -2,8 +2,6 @@
 
 #include <boost/interprocess/streams/bufferstream.hpp>
 #include <cmath>
-#include <cstring>
-#include <memory>
 #include <mutex>
 
 #include "imaging/studies/dicom_lengths.hpp"
@@ -17,8 +15,7 @@ namespace {
 class ShallowBuffer : public boost::interprocess::bufferbuf {
  public:
   explicit ShallowBuffer(std::string_view bytes)
-      : basic_bufferbuf(const_cast<char*>(std::to_address(bytes.begin())), bytes.size(),
-                        std::ios::in) {}
+      : basic_bufferbuf(const_cast<char*>(bytes.data()), bytes.size(), std::ios::in) {}
 
  protected:
   std::streamsize xsgetn(char* bytes, std::streamsize count) override {
@@ -39,7 +36,7 @@ std::vector<double> binary_numbers(std::string_view bytes) {
   std::vector<double> numbers;
   for (; bytes.size() >= sizeof(Stored); bytes.remove_prefix(sizeof(Stored))) {
     Stored value;
-    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     if (!std::isfinite(value)) return {};
     numbers.push_back(value);
   }

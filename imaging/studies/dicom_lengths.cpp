@@ -21,7 +21,7 @@ struct Lead {
   std::uint32_t length = 0;
   std::size_t size = 8;
 
-  [[nodiscard]] bool is(int in_group, int number) const {
+  [[nodiscard]] bool is(std::uint16_t in_group, std::uint16_t number) const {
     return group == in_group && element == number;
   }
 };
