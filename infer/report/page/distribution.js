@@ -52,7 +52,8 @@ class Distribution {
     this.#onChoose = onChoose;
     byId("distribution-title").append(`${measure.name} by collection`);
     byId("distribution-hint").append(calibration ? "Higher is stranger" : "Not a verdict");
-    new ResizeObserver(() => this.#draw()).observe(this.#root.parentNode);
+    // The heading is as wide as the plot, and drawing does not resize it.
+    new ResizeObserver(() => this.#draw()).observe(this.#root.previousElementSibling);
   }
 
   mark(record) {
