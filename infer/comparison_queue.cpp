@@ -33,7 +33,6 @@ struct ComparisonQueue::Comparison {
   Discrepancy discrepancy;
   UncertaintyMap uncertainty;
   FeatureMoments in_region;
-  FeatureMoments in_frame;
   Program program;
 
   Comparison(const Model& model, const DetectionProgram& source, Size largest_region,
@@ -51,13 +50,12 @@ struct ComparisonQueue::Comparison {
         uncertainty(model.method->autoencoder.value().uncertainty(original, reconstruction.image,
                                                                   discrepancy)),
         in_region(evident(model, original), original.region),
-        in_frame(evident(model, original), original.frame),
         program(model.detectors.front().parameters().device(), graph, outputs(with_maps)) {}
 
   [[nodiscard]] Tensors outputs(bool with_maps) const {
     Tensors all{boxes, discrepancy.perceptual, discrepancy.reconstruction};
     for (const LossTerm& term : reconstruction.terms) all.push_back(term.per_slice);
-    all = joined(joined(all, in_region.outputs()), in_frame.outputs());
+    all = joined(all, in_region.outputs());
     return with_maps ? joined(joined(all, {image}), uncertainty.parts) : all;
   }
 };
@@ -119,7 +117,6 @@ void ComparisonQueue::flush() {
     sums_.latent_losses += sum(term.per_slice);
   }
   comparison_->in_region.add_to(sums_.in_region, program, count);
-  comparison_->in_frame.add_to(sums_.in_frame, program, count);
   if (with_maps_) draw_maps();
   waiting_.clear();
 }

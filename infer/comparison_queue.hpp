@@ -22,7 +22,6 @@ struct Comparisons {
   double latent_losses = 0;
   /// Of the original, for each of the detector's blocks. A method with a score of its own has none.
   std::vector<FeatureSums> in_region;
-  std::vector<FeatureSums> in_frame;
 };
 
 /// Gathers the slices that have a region into full batches, with the features that the detector has

@@ -37,24 +37,29 @@ float outline_doubt(const Maps& maps, const Extent& extent) {
 
 void gather_evidence(const Task& task, const Case& scan, const Comparisons& comparisons,
                      Findings& findings) {
-  Evidence& evidence = findings.evidence;
-  add_image_evidence(scan, task.channels, evidence);
+  findings.evidence[image_kind] = image_evidence(scan, task.channels);
+
+  Evidence features{.unlikeness = 1, .harm = 1};
   double norms = 0;
-  for (std::size_t i = 0; i < comparisons.in_region.size(); ++i) {
-    auto& features = evidence["the detector's features"];
-    features[fmt::format("level in block {}", i + 1)] = comparisons.in_region[i].means();
-    features[fmt::format("spread in block {}", i + 1)] = comparisons.in_region[i].log_deviations();
-    norms += comparisons.in_region[i].norms;
+  for (int block = 1; const FeatureSums& sums : comparisons.in_region) {
+    features.parts[fmt::format("level in block {}", block)] = sums.means();
+    features.parts[fmt::format("spread in block {}", block++)] = sums.log_deviations();
+    norms += sums.norms;
   }
-  evidence["the perceptual distance"]["relative"] = {ratio(comparisons.perceptual, norms)};
+  findings.evidence["the detector's features"] = std::move(features);
+
+  // Relative, or a dark scan or a small region would seem safe.
+  findings.evidence["the perceptual distance"] = {
+      .harm = 0.5F, .parts = {{"relative", {ratio(comparisons.perceptual, norms)}}}};
 
   if (task.kind == TaskKind::segmentation) {
-    evidence["the detector's outline"]["doubt"] = {outline_doubt(findings.maps, scan.extent)};
+    findings.evidence["the detector's outline"] = {
+        .harm = 1, .parts = {{"doubt", {outline_doubt(findings.maps, scan.extent)}}}};
   } else {
     const std::vector<float>& heatmap = findings.maps.heatmap;
     const double lesions = std::accumulate(heatmap.begin(), heatmap.end(), 0.0);
     findings.context = {static_cast<float>(std::log(comparisons.in_region.front().pixels)),
-                        static_cast<float>(std::log1p(lesions))};
+                        static_cast<float>(std::sqrt(lesions))};
   }
 }
 

@@ -27,10 +27,16 @@ struct Maps {
   std::vector<std::vector<float>> reconstruction;
 };
 
-/// What was measured of a case, by kind and then by part: the "texture of adc" of "the image", say.
-/// A part is a profile, which is strange if it is unlike the training cases'; or one number, at
-/// least 0, which is strange if it is high. Model files refer to parts by these names.
-using Evidence = std::map<std::string, std::map<std::string, std::vector<float>>>;
+/// One kind of thing that was measured of a case, such as "the image".
+struct Evidence {
+  /// Its weights, as a sign that the case is unlike the training cases, and as a sign that this
+  /// harms the detector.
+  float unlikeness = 0;
+  float harm = 0;
+  /// Such as "texture of adc". A part is a profile, which is strange if it is unlike the training
+  /// cases'; or one number, at least 0, which is strange if it is high.
+  std::map<std::string, std::vector<float>> parts;
+};
 
 /// A method's published score, which is at least 0.
 struct OwnScore {
@@ -45,7 +51,8 @@ struct Findings {
   Maps maps;
   /// A method gives either this, or evidence and its context.
   std::optional<OwnScore> own_score;
-  Evidence evidence;
+  /// Model files refer to kinds and parts by these names.
+  std::map<std::string, Evidence> evidence;
   /// What must not make a case strange, such as the size of its gland and of its lesions.
   std::vector<float> context;
   /// The detector found no region in any slice, so whole slices were scored.

@@ -38,26 +38,46 @@ Plane plane_of(const Case& scan, int slice, int channel, int channels) {
   return plane;
 }
 
-class Intensities {
+/// How bright the scan is, and where, from a sample of its pixels.
+class Brightness {
  public:
-  void add(const Plane& plane) {
-    // Every third pixel is plenty.
-    for (std::size_t i = 0; i < plane.pixels.size(); i += 3) {
-      if (!std::isnan(plane.pixels[i])) sample_.push_back(std::max(plane.pixels[i], 0.0F));
+  void add(const Plane& plane, int slice) {
+    constexpr int step = 3;
+    // Staggered, so that all pixels of a small image get their turn.
+    for (int row = slice % step; row < plane.height; row += step) {
+      Patch* patches =
+          &patches_[std::size_t{patches_across} * (row * patches_across / plane.height)];
+      for (int x = slice / step % step; x < plane.width; x += step) {
+        const float value = plane.pixels[std::size_t{1} * row * plane.width + x];
+        if (std::isnan(value)) continue;
+        Patch& patch = patches[x * patches_across / plane.width];
+        patch.sum += sample_.emplace_back(std::max(value, 0.0F));
+        ++patch.pixels;
+      }
     }
   }
 
   [[nodiscard]] double mean() const {
-    return std::accumulate(sample_.begin(), sample_.end(), 0.0) /
-           static_cast<double>(sample_.size());
+    const double sum = std::accumulate(sample_.begin(), sample_.end(), 0.0);
+    return sum / static_cast<double>(sample_.size()) + least_intensity;
+  }
+
+  /// A patch that lies outside the scan counts as average.
+  [[nodiscard]] std::vector<float> log_layout() const {
+    const double whole = mean();
+    std::vector<float> logs(patches_.size());
+    std::ranges::transform(patches_, logs.begin(), [&](const Patch& patch) {
+      return patch.pixels == 0 ? 0 : std::log((patch.sum / patch.pixels + least_intensity) / whole);
+    });
+    return logs;
   }
 
   std::vector<float> log_quantiles() {
     std::vector<float> logs;
     auto from = sample_.begin();
     for (const double share : quantiles) {
-      const auto place =
-          sample_.begin() + std::lround(share * static_cast<double>(sample_.size() - 1));
+      const auto last = static_cast<double>(sample_.size() - 1);
+      const auto place = sample_.begin() + std::lround(share * last);
       std::nth_element(from, place, sample_.end());
       logs.push_back(static_cast<float>(std::log(*place + least_intensity)));
       from = place;
@@ -66,7 +86,15 @@ class Intensities {
   }
 
  private:
-  std::vector<float> sample_{0};  // Never empty, even for a blank channel.
+  static constexpr int patches_across = 4;
+
+  struct Patch {
+    double sum = 0;
+    double pixels = 0;
+  };
+
+  std::array<Patch, std::size_t{patches_across} * patches_across> patches_;
+  std::vector<float> sample_{0};  // Never empty, even for a blank scan.
 };
 
 /// The mean size of the Haar wavelet's details, at each octave and in three directions: a coarse
@@ -82,7 +110,7 @@ class Texture {
     for (const Octave& octave : octaves_) {
       for (const double sum : octave.details) {
         const double detail = sum / std::max(octave.squares, 1.0) + least_detail;
-        logs.push_back(static_cast<float>(std::log(detail / (brightness + least_intensity))));
+        logs.push_back(static_cast<float>(std::log(detail / brightness)));
       }
     }
     return logs;
@@ -122,21 +150,23 @@ class Texture {
 
 }  // namespace
 
-void add_image_evidence(const Case& scan, const std::vector<std::string>& channels,
-                        Evidence& evidence) {
+Evidence image_evidence(const Case& scan, const std::vector<std::string>& channels) {
+  Evidence evidence{.unlikeness = 1};
   const auto count = static_cast<int>(channels.size());
   for (int channel = 0; channel < count; ++channel) {
-    Intensities intensities;
+    Brightness brightness;
     Texture texture;
     for (int slice = 0; slice < scan.extent.slices; ++slice) {
       Plane plane = plane_of(scan, slice, channel, count);
-      intensities.add(plane);
+      brightness.add(plane, slice);
       texture.add(std::move(plane));
     }
-    auto& parts = evidence[image_kind];
-    parts["texture of " + channels[channel]] = texture.log_details(intensities.mean());
-    parts["intensities of " + channels[channel]] = intensities.log_quantiles();
+    const std::string& name = channels[channel];
+    evidence.parts["texture of " + name] = texture.log_details(brightness.mean());
+    evidence.parts["layout of " + name] = brightness.log_layout();
+    evidence.parts["intensities of " + name] = brightness.log_quantiles();
   }
+  return evidence;
 }
 
 }  // namespace vqood

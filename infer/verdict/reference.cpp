@@ -10,8 +10,11 @@ namespace vqood {
 
 namespace {
 
+using Gaussians = std::map<std::string, Gaussian>;
+using Measures = std::map<std::string, float>;
+
 constexpr std::size_t most_folds = 10;
-constexpr const char* score_name = "score";
+constexpr const char* context_name = "calibration.context";
 constexpr std::string_view profile_prefix = "calibration.profile.";
 constexpr std::string_view scale_prefix = "calibration.scale.";
 
@@ -19,59 +22,79 @@ std::string name_of(const std::string& kind, const std::string& part) {
   return kind + ": " + part;
 }
 
-float safe_log(double value) {
-  return static_cast<float>(std::log(value + 1e-6));
-}
-
-/// `sample` starts with a context of so many elements, which are left out of the result.
-std::vector<float> residuals(const std::map<std::string, Gaussian>& all, const std::string& name,
-                             std::vector<float> sample, std::size_t context) {
+std::vector<float> residuals(const Gaussians& all, const std::string& name, const Sample& sample) {
   const auto found = all.find(name);
-  require(found != all.end() && found->second.mean.size() == sample.size(),
+  require(found != all.end() && found->second.fits(sample),
           "The model's calibration does not fit its networks, at `{}`. Calibrate it again, with "
           "vqood-calibrate --training.",
           name);
-  sample = found->second.whiten(std::move(sample));
-  sample.erase(sample.begin(), sample.begin() + static_cast<std::ptrdiff_t>(context));
-  return sample;
+  return found->second.residuals(sample);
 }
 
-std::map<std::string, Gaussian> load_gaussians(const StateDict& tensors, std::string_view prefix) {
-  constexpr std::string_view suffix = ".mean";
-  std::map<std::string, Gaussian> gaussians;
-  for (const auto& [name, mean] : tensors) {
-    if (!name.starts_with(prefix) || !name.ends_with(suffix)) continue;
-    const std::string stem = name.substr(0, name.size() - suffix.size());
-    const auto factor = tensors.find(stem + ".factor");
-    require(stem.size() > prefix.size() && factor != tensors.end() &&
-                factor->second.values.size() == mean.values.size() * mean.values.size(),
-            "the tensor {} has no factor of its size", name);
-    gaussians[stem.substr(prefix.size())] = {mean.values, factor->second.values};
+Measures weighted_sums(const Measures& deviations, const Findings& findings) {
+  Measures sums;
+  for (const auto& [kind, evidence] : findings.evidence) {
+    sums["unlikeness"] += evidence.unlikeness * deviations.at(kind);
+    sums["harm"] += evidence.harm * deviations.at(kind);
+  }
+  return sums;
+}
+
+/// Up to a point a case scores as it is unlike the training cases. Once that is plain, more of it
+/// says little, and the signs of harm take over the ranking. Before that they would only blur it,
+/// since some ordinary cases are hard too.
+float combined(float unlikeness, float harm) {
+  constexpr float plain = 3;
+  constexpr float slope_beyond = 0.1F;
+  const float beyond = std::max(unlikeness - plain, 0.0F);
+  const float harm_share = std::clamp(2 * unlikeness / plain - 1, 0.0F, 1.0F);
+  const float softplus = std::max(harm, 0.0F) + std::log1p(std::exp(-std::abs(harm)));
+  return unlikeness - (1 - slope_beyond) * beyond + harm_share * softplus;
+}
+
+Gaussians load_gaussians(const StateDict& tensors, std::string_view prefix) {
+  Gaussians gaussians;
+  for (const auto& [name, tensor] : tensors) {
+    if (!name.starts_with(prefix)) continue;
+    const std::string rest = name.substr(prefix.size());
+    Gaussian& gaussian = gaussians[rest.substr(0, rest.rfind('.'))];
+    (name.ends_with(".mean") ? gaussian.mean : gaussian.factor) = tensor.values;
   }
   return gaussians;
 }
 
-}  // namespace
-
-std::vector<float> Reference::in_context(const Findings& findings,
-                                         const std::vector<float>& values) const {
-  std::vector<float> sample;
-  for (std::size_t i = 0; i < std::min(findings.context.size(), least_context_.size()); ++i) {
-    sample.push_back(std::min(std::max(findings.context[i], least_context_[i]), most_context_[i]));
+void save_gaussians(const Gaussians& gaussians, std::string_view prefix, StateDict& tensors) {
+  for (const auto& [name, gaussian] : gaussians) {
+    const std::int64_t size = std::lround(std::sqrt(gaussian.factor.size()));
+    const std::string stem = std::string(prefix) + name;
+    tensors[stem + ".mean"] = {{std::ssize(gaussian.mean) / size, size}, gaussian.mean};
+    tensors[stem + ".factor"] = {{size, size}, gaussian.factor};
   }
-  sample.insert(sample.end(), values.begin(), values.end());
-  return sample;
 }
 
-Reference::Gaussians Reference::fit_profiles(const std::vector<const Findings*>& cases) const {
+}  // namespace
+
+/// Two for each number of the context, since both of its extremes may be unusual.
+std::vector<float> Reference::terms_of(const Findings& findings) const {
+  std::vector<float> terms;
+  for (std::size_t i = 0; i < std::min(findings.context.size(), least_context_.size()); ++i) {
+    const float range = most_context_[i] - least_context_[i];
+    const float share = range > 0 ? (findings.context[i] - least_context_[i]) / range : 0;
+    const float place = std::clamp(2 * share - 1, -1.0F, 1.0F);
+    terms.insert(terms.end(), {place, 2 * place * place - 1});
+  }
+  return terms;
+}
+
+Gaussians Reference::fit_profiles(const std::vector<const Findings*>& cases) const {
   Gaussians profiles;
-  for (const auto& [kind, parts] : cases.front()->evidence) {
-    for (const auto& [part, values] : parts) {
+  for (const auto& [kind, evidence] : cases.front()->evidence) {
+    for (const auto& [part, values] : evidence.parts) {
       if (values.size() == 1) continue;
-      std::vector<std::vector<float>> samples;
+      std::vector<Sample> samples;
       samples.reserve(cases.size());
       for (const Findings* findings : cases) {
-        samples.push_back(in_context(*findings, findings->evidence.at(kind).at(part)));
+        samples.push_back({terms_of(*findings), findings->evidence.at(kind).parts.at(part)});
       }
       profiles[name_of(kind, part)] = Gaussian::fit(samples);
     }
@@ -79,49 +102,42 @@ Reference::Gaussians Reference::fit_profiles(const std::vector<const Findings*>&
   return profiles;
 }
 
-Reference::Distances Reference::distances(const Gaussians& profiles,
-                                          const Findings& findings) const {
+Measures Reference::distances(const Gaussians& profiles, const Findings& findings) const {
   const auto distance_of = [&](const std::string& name, const std::vector<float>& values) {
-    if (values.size() == 1) return double{values.front()};
-    const std::vector<float> gaps =
-        residuals(profiles, name, in_context(findings, values), least_context_.size());
-    return std::inner_product(gaps.begin(), gaps.end(), gaps.begin(), 0.0) /
-           static_cast<double>(gaps.size());
+    if (values.size() == 1) return values.front();
+    const std::vector<float> gaps = residuals(profiles, name, {terms_of(findings), values});
+    return std::inner_product(gaps.begin(), gaps.end(), gaps.begin(), 0.0F) /
+           static_cast<float>(gaps.size());
   };
-  Distances logs;
-  for (const auto& [kind, parts] : findings.evidence) {
-    double sum = 0;
-    for (const auto& [part, values] : parts) {
-      const double distance = distance_of(name_of(kind, part), values);
-      logs[name_of(kind, part)] = safe_log(distance);
+  constexpr float least = 1e-6F;
+  Measures logs;
+  for (const auto& [kind, evidence] : findings.evidence) {
+    float sum = 0;
+    for (const auto& [part, values] : evidence.parts) {
+      const float distance = distance_of(name_of(kind, part), values);
+      logs[name_of(kind, part)] = std::log(distance + least);
       sum += distance;
     }
-    logs[kind] = safe_log(sum);
+    logs[kind] = std::log(sum + least);
   }
   return logs;
 }
 
-float Reference::standardised(const std::string& name, float value,
-                              const Findings& findings) const {
-  return residuals(scales_, name, in_context(findings, {value}), least_context_.size()).front();
+void Reference::fit_scales(const std::vector<Findings>& cases,
+                           const std::vector<Measures>& measures) {
+  std::map<std::string, std::vector<Sample>> samples;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    for (const auto& [name, value] : measures[i]) {
+      samples[name].push_back({terms_of(cases[i]), {value}});
+    }
+  }
+  for (const auto& [name, sample] : samples) scales_[name] = Gaussian::fit(sample);
 }
 
-Strangeness Reference::combine(const Distances& distances, const Findings& findings) const {
-  const auto deviations = [&](const std::string& name) {
-    return standardised(name, distances.at(name), findings);
-  };
-  Strangeness strangeness;
-  for (const auto& [kind, parts] : findings.evidence) {
-    const auto strangest = std::ranges::max_element(parts, {}, [&, &of = kind](const auto& part) {
-      return deviations(name_of(of, part.first));
-    });
-    strangeness.kinds.push_back(
-        {parts.size() > 1 ? fmt::format("{} ({})", kind, strangest->first) : kind,
-         deviations(kind)});
-    strangeness.score += deviations(kind);
-  }
-  std::ranges::sort(strangeness.kinds, std::greater(), &Deviation::deviations);
-  return strangeness;
+Measures Reference::standardised(Measures measures, const Findings& findings) const {
+  const std::vector<float> terms = terms_of(findings);
+  for (auto& [name, value] : measures) value = residuals(scales_, name, {terms, {value}}).front();
+  return measures;
 }
 
 Reference Reference::fit(const std::vector<Findings>& training) {
@@ -144,32 +160,35 @@ Reference Reference::fit(const std::vector<Findings>& training) {
   fitted.profiles_ = without_fold(folds);
 
   // A case lies closer to a fit that it is part of, so the scales come from fits that it is not.
-  std::vector<Distances> distances(training.size());
+  std::vector<Measures> measures(training.size());
   for (std::size_t fold = 0; fold < folds; ++fold) {
     const Gaussians profiles = without_fold(fold);
     for (std::size_t i = fold; i < training.size(); i += folds) {
-      distances[i] = fitted.distances(profiles, training[i]);
+      measures[i] = fitted.distances(profiles, training[i]);
     }
   }
-  const auto fit_scale = [&](const std::string& name, const auto& value_of) {
-    std::vector<std::vector<float>> samples;
-    samples.reserve(training.size());
-    for (std::size_t i = 0; i < training.size(); ++i) {
-      samples.push_back(fitted.in_context(training[i], {value_of(i)}));
-    }
-    fitted.scales_[name] = Gaussian::fit(samples);
-  };
-  for (const auto& entry : distances.front()) {
-    fit_scale(entry.first, [&](std::size_t i) { return distances[i].at(entry.first); });
+  fitted.fit_scales(training, measures);
+  for (std::size_t i = 0; i < training.size(); ++i) {
+    measures[i] = weighted_sums(fitted.standardised(measures[i], training[i]), training[i]);
   }
-  fit_scale(score_name,
-            [&](std::size_t i) { return fitted.combine(distances[i], training[i]).score; });
+  fitted.fit_scales(training, measures);
   return fitted;
 }
 
 Strangeness Reference::assess(const Findings& findings) const {
-  Strangeness strangeness = combine(distances(profiles_, findings), findings);
-  strangeness.score = standardised(score_name, strangeness.score, findings);
+  const Measures deviations = standardised(distances(profiles_, findings), findings);
+  const Measures sums = standardised(weighted_sums(deviations, findings), findings);
+  Strangeness strangeness{combined(sums.at("unlikeness"), sums.at("harm"))};
+  for (const auto& entry : findings.evidence) {
+    const std::string& kind = entry.first;
+    const auto& parts = entry.second.parts;
+    const auto strangest = std::ranges::max_element(
+        parts, {}, [&](const auto& part) { return deviations.at(name_of(kind, part.first)); });
+    strangeness.kinds.push_back(
+        {parts.size() > 1 ? fmt::format("{} ({})", kind, strangest->first) : kind,
+         deviations.at(kind)});
+  }
+  std::ranges::sort(strangeness.kinds, std::greater(), &Deviation::deviations);
   return strangeness;
 }
 
@@ -177,21 +196,15 @@ StateDict Reference::save() const {
   std::vector<float> range = least_context_;
   range.insert(range.end(), most_context_.begin(), most_context_.end());
   StateDict tensors;
-  if (!range.empty()) tensors["calibration.context"] = {{2, std::ssize(least_context_)}, range};
-  for (const auto& [prefix, all] :
-       {std::pair(profile_prefix, &profiles_), {scale_prefix, &scales_}}) {
-    for (const auto& [name, gaussian] : *all) {
-      const std::int64_t size = std::ssize(gaussian.mean);
-      tensors[fmt::format("{}{}.mean", prefix, name)] = {{size}, gaussian.mean};
-      tensors[fmt::format("{}{}.factor", prefix, name)] = {{size, size}, gaussian.factor};
-    }
-  }
+  if (!range.empty()) tensors[context_name] = {{2, std::ssize(least_context_)}, range};
+  save_gaussians(profiles_, profile_prefix, tensors);
+  save_gaussians(scales_, scale_prefix, tensors);
   return tensors;
 }
 
 std::optional<Reference> Reference::load(const StateDict& tensors) {
   Reference loaded;
-  if (const auto range = tensors.find("calibration.context"); range != tensors.end()) {
+  if (const auto range = tensors.find(context_name); range != tensors.end()) {
     const std::vector<float>& values = range->second.values;
     const auto middle = values.begin() + std::ssize(values) / 2;
     loaded.least_context_.assign(values.begin(), middle);
