@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--program", type=Path, default=Path("build/bin/vqood-prep"))
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--motions", type=int, default=6)
+    parser.add_argument("--motions", type=int, default=12)
     options = parser.parse_args()
     print("| Study | vqood-prep | SimpleITK | Ratio | Registration error, median | worst |")
     print("|---|---|---|---|---|---|")

@@ -32,17 +32,17 @@ void write_map(std::vector<float> voxels, const CaseInfo& info, const Extent& ex
   write_image(map, path);
 }
 
-void set_aside(const fs::path& folder) {
-  const auto is_taken = [](const fs::path& path) { return fs::exists(fs::symlink_status(path)); };
-  fs::path aside = folder;
-  for (int number = 1; is_taken(aside); ++number)
-    aside = fmt::format("{}.~{}~", folder.string(), number);
-  if (aside == folder) return;
-  fs::rename(folder, aside);
-  spdlog::info("The earlier {} are kept in {}.", folder.filename().string(), aside.string());
-}
-
 }  // namespace
+
+void set_aside(const fs::path& path) {
+  const auto is_taken = [](const fs::path& name) { return fs::exists(fs::symlink_status(name)); };
+  if (!is_taken(path)) return;
+  fs::path aside = path;
+  for (int number = 1; is_taken(aside); ++number)
+    aside = fmt::format("{}.~{}~", path.string(), number);
+  fs::rename(path, aside);
+  spdlog::info("The earlier {} is kept as {}.", path.filename().string(), aside.string());
+}
 
 MapFolder::MapFolder(fs::path destination, int threads)
     : destination_(std::move(destination)),

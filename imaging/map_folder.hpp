@@ -11,6 +11,9 @@
 
 namespace vqood {
 
+/// Renames a file or a folder, if there is one, to NAME.~1~, NAME.~2~ and so on.
+void set_aside(const std::filesystem::path& path);
+
 /// A folder of maps, as NIfTI files, that takes the place of `destination` only once it is whole.
 /// They lie on the T2's grid where the case records it, and else on the case's own array.
 class MapFolder {
@@ -24,8 +27,7 @@ class MapFolder {
   void add(const Case& scan, std::vector<float> heatmap, std::vector<float> uncertainty);
   /// Keeps the name of a case that has no maps, so that no other's can pass for its.
   void pass_over(const std::string& id) { names_.next(id); }
-  /// A folder that was there is kept as NAME.~1~, NAME.~2~ and so on, even if there are no maps to
-  /// take its place.
+  /// A folder that was there is set aside, even if there are no maps to take its place.
   void commit();
 
  private:

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <numbers>
-#include <utility>
 #include <vector>
 
 #include "imaging/mutual_information.hpp"
@@ -20,16 +19,16 @@ namespace {
 struct Level {
   double sigma;
   std::size_t points;
-  /// Far from the fit, it only shifts: a turn could lead to another hill.
-  bool is_rough;
+  /// Far from the fit, a turn could lead to another hill.
+  bool only_shifts = false;
 };
 
-constexpr std::array<Level, 3> levels{{{3, 6000, true}, {2, 12'000, false}, {1.2, 80'000, false}}};
+constexpr std::array<Level, 3> levels{{{2.5, 8000, true}, {1.5, 15'000}, {1.5, 80'000}}};
 constexpr double finest_spacing = 1.25;  // Diffusion images show nothing finer.
 constexpr double reach = 50;
-/// Points keep this far from the fixed image's ends, so that a moving image of the same slab still
-/// holds them all.
-constexpr double margin = 9;
+/// Points keep this far from the fixed image's ends, so that a slab of the same length still holds
+/// them all, clear of its own ends, once it has shifted and turned.
+constexpr double margin = 14;
 constexpr std::size_t fewest_points = 2000;
 
 constexpr double least_information = 0.05;  // In nats. An image of noise reaches about 0.01.
@@ -55,18 +54,6 @@ Image coarsened(const Image& image) {
                   .spacing = {wider.x(), wider.y(), wider.z()},
                   .direction = image.grid.direction};
   return resample(image, centred_at(grid, centre_of(image.grid)));
-}
-
-/// Leaves out voxels of 0. An image that has been resampled has a border of them, which a wide blur
-/// would draw far inside.
-Image blur_without_blanks(const Image& image, double sigma) {
-  Image weights = image;
-  for (float& weight : weights.voxels) weight = weight != 0 ? 1 : 0;
-  Image blurred = blur(image, sigma);
-  std::ranges::transform(blurred.voxels, blur(std::move(weights), sigma).voxels,
-                         blurred.voxels.begin(),
-                         [](float sum, float weight) { return sum / std::max(weight, 0.01F); });
-  return blurred;
 }
 
 /// Points around the centre that both images hold. They follow a sequence of low discrepancy, which
@@ -107,7 +94,7 @@ Foothold measure(const MutualInformation& information, const Pose& pose, const P
   const Affine motion = motion_of(pose, centre);
   const auto [nats, gradient] = information.at(motion);
   Foothold foothold{pose, nats, Pose::Zero()};
-  for (int i = 0; i < (level.is_rough ? 3 : 6); ++i) {
+  for (int i = 0; i < (level.only_shifts ? 3 : 6); ++i) {
     const Affine moved = motion_of(pose + delta * Pose::Unit(i), centre);
     foothold.slope[i] = gradient.cwiseProduct(moved.affine() - motion.affine()).sum() / delta;
   }
@@ -163,14 +150,12 @@ Registration register_rigidly(const Image& fixed, const Image& moving, const Poi
   Foothold top{Pose::Zero()};
   double unmoved_height = 0;
   for (const Level& level : levels) {
-    const double sigma = level.sigma;
     const Affine start = motion_of(top.pose, centre);
     const std::vector<Point> points =
         spread_points(fixed.grid, moving.grid, start, centre, level.points);
     if (points.size() < fewest_points) return {.refusal = "the images hardly overlap"};
-    const Image blurred =
-        level.is_rough ? blur_without_blanks(small_moving, sigma) : blur(small_moving, sigma);
-    const MutualInformation information(blur(small_fixed, sigma), blurred, points, start);
+    const Image blurred = blur(small_moving, level.sigma);
+    const MutualInformation information(blur(small_fixed, level.sigma), blurred, points, start);
     top = climb(information, top.pose, centre, level);
     unmoved_height = information.at(Affine::Identity()).nats;
   }

@@ -8,21 +8,22 @@ import pytest
 import SimpleITK as sitk  # noqa: N813
 
 from painted_studies import GLAND, load, make_study, points_of, save, without
-from products import QUICK, edited_model, read_rows, score
+from products import edited_model, read_rows, score
 
 FLAGS = ("--size", "12,40,44", "--spacing", "4,2,2", "--no-registration", "--dwi-recipe", "high-b")
 ON_CPU = ("--device", "cpu")
+BRIEF = ("--preset", "small", "--detector-epochs", 6, "--epochs", 1)
 
 
 @pytest.fixture(scope="module")
 def trained(run, tmp_path_factory):
     """A folder with a lesion model and a segmenter, of cases that are prepared unusually."""
     folder = tmp_path_factory.mktemp("trained")
-    places = np.random.default_rng(0).uniform(-12, 12, (16, 3)) * (1, 1, 0.3)
+    places = np.random.default_rng(0).uniform(-12, 12, (30, 3)) * (1, 1, 0.3)
     save(folder / "in", **{f"c{i}": make_study(gland=place) for i, place in enumerate(places)})
     run("vqood-prep", folder / "in", *FLAGS, "--out", folder / "train.h5")
-    run("vqood-train", folder / "train.h5", *QUICK, "--out", folder / "lesion")
-    run("vqood-train", folder / "train.h5", *QUICK, "--target", "gland", "--out", folder / "gland")
+    run("vqood-train", folder / "train.h5", *BRIEF, "--out", folder / "lesion")
+    run("vqood-train", folder / "train.h5", *BRIEF, "--target", "gland", "--out", folder / "gland")
     return folder
 
 
@@ -87,7 +88,7 @@ def test_maps_stay_in_their_folder_and_apart_from_earlier_ones(run, trained, tmp
     names = {path.name for path in (out / "maps").iterdir()}
     assert len({name.lower() for name in names}) == len(list(tmp_path.rglob("*.nii.gz"))) == 10
     score(run, trained / "lesion", trained / "train.h5", out, "--scores-only")
-    assert not (out / "maps").exists()
+    assert not {"maps", "report.html"} & {path.name for path in out.iterdir()}
     assert {path.name for path in (out / "maps.~1~").iterdir()} == names
 
 

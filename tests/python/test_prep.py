@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
 
+import dicom_writer
 import prep_script
 from painted_studies import GLAND, GRID, SMALL, as_scanner_maps, load, make_study, save, without
 from products import read_rows
@@ -136,6 +137,23 @@ def test_adding_keeps_ids_and_knows_a_study_again(prep, study, tmp_path):
     assert "recipe" in prep(status=1, c=as_scanner_maps(study))[1]
     assert (tmp_path / "data.h5").read_bytes() == before
     assert [path.name for path in tmp_path.glob("data*")] == ["data.h5"]
+
+
+def test_an_earlier_study_that_comes_later_takes_no_id_and_leaks_nothing(run, tmp_path):
+    out = tmp_path / "data.h5"
+    voxels = np.random.default_rng(0).uniform(0, 500, (2, 6, 20, 20))
+    studies = [dicom_writer.Study("../P1", date) for date in ("20220304", "20200102")]
+    seen = []
+    for scan, t2w in zip(studies, voxels, strict=True):
+        dicom_writer.save(tmp_path / "in" / scan.date, scan.t2(t2w, SeriesDescription="t2 Secret"))
+        run("vqood-prep", tmp_path / "in", *SMALL, "--out", out, "--pictures", tmp_path / "to/see")
+        seen.append(load(out))
+    (first,) = seen[0]
+    assert len(seen[1]) == len(list((tmp_path / "to/see").iterdir())) == 2
+    assert np.array_equal(seen[1][first]["t2w"], seen[0][first]["t2w"])
+    assert {case["patient"] for case in seen[1].values()} == {first}
+    for secret in ("Secret", "19510203", studies[0].date, studies[0].study_uid[:40]):
+        assert secret.encode() not in out.read_bytes()
 
 
 def test_a_full_disk_or_a_kill_leaves_the_cohort_as_it_was(run, build, prep, study, tmp_path):

@@ -19,6 +19,8 @@ namespace vqood {
 
 namespace {
 
+constexpr const char* report_name = "report.html";
+
 /// The scores say nothing of a mask that is wrong, so a doubt about it outweighs them.
 void weigh_doubt(const std::string& doubt, ScoreRow& row) {
   if (doubt.empty()) return;
@@ -51,7 +53,7 @@ class Outputs {
         maps_(options.out / "maps", threads),
         has_disagreement_(method.detectors.size() > 1) {
     add_line(score_table_header(), disagreement_column);
-    if (!options.scores_only) report_.emplace(options.out / "report.html", setting);
+    if (!options.scores_only) report_.emplace(options.out / report_name, setting);
   }
 
   void add_failure(const ScoreRow& row) {
@@ -77,7 +79,11 @@ class Outputs {
             "No case could be scored, so {} is left as an earlier run wrote it.", path_.string());
     maps_.commit();
     table_.commit();
-    if (report_) report_->commit();
+    if (report_) {
+      report_->commit();
+    } else {
+      set_aside(path_.parent_path() / report_name);  // It would pass for this run's.
+    }
     spdlog::info("Scored {} of {} cases, and flagged {}: {}", scored_, scored_ + failures_,
                  flagged_, path_.string());
     return failures_ == 0;

@@ -5,7 +5,6 @@
 #include <map>
 #include <random>
 #include <set>
-#include <utility>
 
 #include "support/csv.hpp"
 #include "support/error.hpp"
@@ -20,8 +19,6 @@ namespace {
 
 /// A true fingerprint would let whoever has the study find its case.
 constexpr std::string_view pseudonym_mark = "pseudonym ";
-
-using Identity = std::pair<std::string, std::string>;  ///< The patient and the fingerprint.
 
 /// Takes `id` or, if that is taken, the first that is not of id_2, id_3 and so on.
 std::string take_free_id(const std::string& id, std::set<std::string>& taken) {
@@ -46,13 +43,12 @@ class Key {
   }
 
   CaseName pseudonym_of(const CaseName& name) {
-    const Identity identity(name.patient, name.fingerprint);
-    if (!cases_.contains(identity)) {
+    if (!cases_.contains(name.fingerprint)) {
       const auto known = patients_.find(name.patient);
       const std::string patient = known != patients_.end() ? known->second : new_patient();
       record(take_free_id(patient, taken_), patient, name);
     }
-    return cases_.at(identity);
+    return cases_.at(name.fingerprint);
   }
 
   [[nodiscard]] bool has(const std::string& pseudonym) const { return taken_.contains(pseudonym); }
@@ -60,8 +56,7 @@ class Key {
 
  private:
   void record(const std::string& id, const std::string& patient, const CaseName& original) {
-    cases_[{original.patient, original.fingerprint}] = {id, patient,
-                                                        std::string(pseudonym_mark) + id};
+    cases_[original.fingerprint] = {id, patient, std::string(pseudonym_mark) + id};
     patients_[original.patient] = patient;
     taken_.insert({id, patient});
     text_ += csv_row({csv_text(id), csv_text(patient), csv_text(original.id),
@@ -77,7 +72,7 @@ class Key {
   std::vector<std::string> header_{"case", "patient", "original_case", "original_patient",
                                    "fingerprint"};
   std::string text_ = csv_row(header_);
-  std::map<Identity, CaseName> cases_;
+  std::map<std::string, CaseName> cases_;  ///< By their true fingerprints.
   std::map<std::string, std::string> patients_;
   std::set<std::string> taken_;
   std::random_device random_;
@@ -122,13 +117,13 @@ void require_key_to(const std::vector<CaseInfo>& cases, const fs::path& key) {
 
 std::vector<std::optional<CaseName>> place_among(const std::vector<CaseName>& names,
                                                  const std::vector<CaseInfo>& earlier) {
-  std::set<Identity> present;
+  std::set<std::string> present;
   std::set<std::string> taken;
   std::set<std::string> known_by_id;  // Cases that another program wrote.
   for (const CaseInfo& info : earlier) {
     taken.insert(info.id);
     if (info.provenance) {
-      present.emplace(info.patient, info.provenance->fingerprint);
+      present.insert(info.provenance->fingerprint);
     } else {
       known_by_id.insert(info.id);
     }
@@ -136,8 +131,7 @@ std::vector<std::optional<CaseName>> place_among(const std::vector<CaseName>& na
   std::vector<std::optional<CaseName>> placed(names.size());
   std::vector<CaseName*> displaced;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const auto& [id, patient, fingerprint] = names[i];
-    if (known_by_id.contains(id) || !present.emplace(patient, fingerprint).second) continue;
+    if (known_by_id.contains(names[i].id) || !present.insert(names[i].fingerprint).second) continue;
     placed[i] = names[i];
     if (!taken.insert(placed[i]->id).second) displaced.push_back(&*placed[i]);
   }
