@@ -1,6 +1,9 @@
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "infer/calibrate.hpp"
+#include "infer/verdict/judge.hpp"
 #include "support/error.hpp"
 #include "support/program.hpp"
 
@@ -27,9 +30,17 @@ void recalibrate(const Options& options) {
           "as --training.",
           options.model.string());
   PendingFile file(options.out);
+  const std::optional<CalibrationSummary> before = Judge(model.calibration).summary();
   const auto lack = calibrate(model, compute, all_cases(training), all_cases(cohorts));
   require(!lack, "{}: this model cannot be calibrated on these cases: {}.", options.model.string(),
           lack.value_or(""));
+  if (before && training.empty()) {
+    const std::vector<float>& scores = model.calibration.value().scores;
+    spdlog::info(
+        "The earlier calibration flagged {} of these {} cases.",
+        std::ranges::count_if(scores, [&](float score) { return score > before->threshold; }),
+        scores.size());
+  }
   save_model(model, file);
   file.commit();
   spdlog::info("Wrote {}.", options.out.string());

@@ -24,11 +24,13 @@ std::string name_of(const std::string& kind, const std::string& part) {
 
 std::vector<float> residuals(const Gaussians& all, const std::string& name, const Sample& sample) {
   const auto found = all.find(name);
-  require(found != all.end() && found->second.fits(sample),
+  const bool fits = found != all.end() && found->second.fits(sample);
+  std::vector<float> gaps = fits ? found->second.residuals(sample) : std::vector<float>();
+  require(fits && std::ranges::all_of(gaps, [](float gap) { return std::isfinite(gap); }),
           "The model's calibration does not fit its networks, at `{}`. Calibrate it again, with "
           "vqood-calibrate --training.",
           name);
-  return found->second.residuals(sample);
+  return gaps;
 }
 
 Measures weighted_sums(const Measures& deviations, const Findings& findings) {

@@ -37,7 +37,9 @@ Tail::Tail(std::vector<double> sample, double least_deviation)
 
 double Tail::beyond(double gap) const {
   const auto count = static_cast<double>(sorted_.size());
-  const double freedom = std::max(count - 1, 1.0);
+  // With fewer, the tail would be so heavy that nothing is flagged. The least deviation stands in.
+  constexpr double least_freedom = 4;
+  const double freedom = std::max(count - 1, least_freedom);
   const double t = gap / (spread_.deviation * std::sqrt(1 + 1 / count));
   return boost::math::ibeta(freedom / 2, 0.5, freedom / (freedom + t * t)) / 2;
 }

@@ -61,6 +61,7 @@ TEST_CASE("skewed scores are too, once ranks reach that far") {
 
 TEST_CASE("a p-value falls from 1 to 0, through the ranks, also with ties or one case") {
   CHECK(Tail({3, 1, 2, 4}, 1).p_value(3) == doctest::Approx(2.0 / 5));
+  CHECK(Tail({0}, 1).threshold(0.05) < 3.1);
   for (const std::vector<double>& sample : {std::vector<double>{1}, {1, 1, 1}, {0, 1, 1, 5}}) {
     const Tail tail(sample, 0.5);
     double before = 1;

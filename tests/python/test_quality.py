@@ -31,6 +31,14 @@ def assert_bf16_is_close(run, model, cohort, folder, collection):
         assert errors.max() < 0.05, name
 
 
+def assert_verdicts(rows, usual, least_flagged, most_false_alarms):
+    shifted = np.array([row["collection"] != usual for row in rows])
+    flagged = np.array([row["verdict"] == "out-of-distribution" for row in rows])
+    assert roc_auc_score(shifted, column(rows, "ood_score")) >= 0.98
+    assert flagged[shifted].mean() >= least_flagged
+    assert flagged[~shifted].mean() <= most_false_alarms
+
+
 def test_bf16_scores_are_close_to_fp32(run, lesion_model, cohort, tmp_path):
     assert_bf16_is_close(run, lesion_model, cohort, tmp_path, "synthetic")
 
@@ -42,6 +50,8 @@ def test_small_preset_on_real_glands(run, real_data, tmp_path):
     assert float(kept_epoch(model, "detector")["dice"]) >= 0.8
     kept = kept_epoch(model, "vqvae")
     assert min(float(kept["codes_top"]), float(kept["codes_bottom"])) >= 128
+    rows = score(run, model, real_data / "promise12-test.h5", tmp_path / "verdicts")
+    assert_verdicts(rows, "surface-coil", least_flagged=0.9, most_false_alarms=1 / 7)
     assert_bf16_is_close(run, model, real_data / "promise12-test.h5", tmp_path, "surface-coil")
 
 
@@ -49,9 +59,11 @@ def test_small_preset_on_real_glands(run, real_data, tmp_path):
 def test_the_demo_finds_lesions_in_unseen_cases(run, tmp_path):
     subprocess.run([ROOT / "scripts/demo.sh"], check=True)
     demo = ROOT / "demo"
-    rows = [
-        row for row in read_rows(demo / "results/scores.csv") if row["collection"] == "synthetic"
-    ]
+    rows = read_rows(demo / "results/scores.csv")
+    assert_verdicts(rows, "synthetic", least_flagged=0.9, most_false_alarms=0.2)
+    assert (demo / "results/report.html").is_file()
+    assert (demo / "results/evaluation/rejection.svg").is_file()
+    rows = [row for row in rows if row["collection"] == "synthetic"]
     auc = roc_auc_score(column(rows, "label"), column(rows, "prediction"))
     print(f"patient-level AUC: {auc:.3f}")
     assert auc >= 0.9

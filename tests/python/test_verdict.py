@@ -75,6 +75,7 @@ def test_a_site_calibrates_on_its_own_cases(run, lesion_model, unseen, tmp_path)
     result = run("vqood-calibrate", lesion_model, unseen, unseen, "--out", ours)
     assert "40 calibration cases" in result.stderr
     before = scores_only(run, lesion_model, unseen, tmp_path)
+    assert f"flagged {sum(row['verdict'] == FLAGGED for row in before)} of these" in result.stderr
     after = scores_only(run, ours, unseen, tmp_path)
     assert list(column(before, "ood_score")) == list(column(after, "ood_score"))
     assert sorted(column(after, "p_value")) == pytest.approx(np.arange(1, 41) / 41, rel=1e-3)
