@@ -13,7 +13,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import SimpleITK as sitk  # noqa: N813
+import SimpleITK as sitk
 
 import prep_script
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import SimpleITK as sitk  # noqa: N813
+import SimpleITK as sitk
 from numpy.typing import NDArray
 
 Volume = NDArray[np.float32] | NDArray[np.uint8]

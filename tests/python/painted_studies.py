@@ -2,7 +2,7 @@
 
 import h5py
 import numpy as np
-import SimpleITK as sitk  # noqa: N813
+import SimpleITK as sitk
 
 import prep_script
 

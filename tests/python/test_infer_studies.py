@@ -5,7 +5,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-import SimpleITK as sitk  # noqa: N813
+import SimpleITK as sitk
 
 from painted_studies import GLAND, load, make_study, points_of, save, without
 from products import edited_model, read_rows, score

@@ -10,7 +10,7 @@ from functools import partial
 import h5py
 import numpy as np
 import pytest
-import SimpleITK as sitk  # noqa: N813
+import SimpleITK as sitk
 import torch
 import torch.nn.functional as F
 from safetensors import safe_open

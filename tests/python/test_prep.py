@@ -7,7 +7,7 @@ import tarfile
 
 import numpy as np
 import pytest
-import SimpleITK as sitk  # noqa: N813
+import SimpleITK as sitk
 
 import dicom_writer
 import prep_script
