@@ -119,12 +119,9 @@ Peaks compile_all(const Method& method, const Task& task, const Recipe& recipe, 
   const test::CohortFile file({test::small_case("a")});
   const Cohort cohort(file.path());
   const auto device = std::make_shared<PlanningDevice>(capacity);
-  const StageSetting setting{task,
-                             recipe,
-                             {1, side, side, task.input_channels()},
-                             {device, precision},
-                             0,
-                             method.weights(std::int64_t{side} * side)};
+  const Shape slice{1, side, side, task.input_channels()};
+  const LossWeights weights = method.weights(slice.slice_pixels());
+  const StageSetting setting{task, recipe, slice, {device, precision}, 0, weights};
   Model model = make_model(method, recipe, task, *device);
   Detector& detector = model.detectors.front();
   Loader loader(cohort, task, side, side, 1);
