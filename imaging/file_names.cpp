@@ -7,7 +7,7 @@
 namespace vqood {
 
 std::string FileNames::next(std::string_view id) {
-  const std::string safe = safe_id(id);
+  std::string safe = safe_id(id);
   int& uses = uses_[lower_case(safe)];
   if (++uses == 1) return safe;
   // That too may be the id of another case.

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <ranges>
 #include <vector>
 
 #include "imaging/preparation.hpp"
@@ -24,7 +25,8 @@ std::array<int, 3> slices_to_show(const CaseRecord& record) {
     const std::vector<std::uint8_t>& mask = gland->second;
     const std::size_t pixels = record.extent.slice_pixels();
     first = static_cast<int>((std::ranges::find(mask, 1) - mask.begin()) / pixels);
-    last -= static_cast<int>((std::find(mask.rbegin(), mask.rend(), 1) - mask.rbegin()) / pixels);
+    const auto backwards = std::views::reverse(mask);
+    last -= static_cast<int>((std::ranges::find(backwards, 1) - backwards.begin()) / pixels);
   }
   return {(3 * first + last) / 4, (first + last) / 2, (first + 3 * last + 3) / 4};
 }

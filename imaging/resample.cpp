@@ -80,7 +80,8 @@ std::vector<std::uint8_t> resample_mask(const Image& mask, const Grid& grid) {
   const auto sample = [extent, voxels = mask.voxels.data()](const Point& /*index*/,
                                                             const Point& judged) {
     const auto nearest = [&](int axis, int length) -> std::size_t {
-      return std::min(static_cast<int>(judged[axis] + 0.5), length - 1);
+      const double from_edge = judged[axis] + 0.5;
+      return std::min(static_cast<int>(from_edge), length - 1);
     };
     const std::size_t row = nearest(2, extent.slices) * extent.height + nearest(1, extent.height);
     return voxels[row * extent.width + nearest(0, extent.width)] > 0;

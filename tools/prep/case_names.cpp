@@ -34,6 +34,7 @@ class Key {
   explicit Key(const fs::path& path) {
     if (!fs::exists(path)) return;
     std::vector<Column> columns;
+    columns.reserve(header_.size());
     for (const std::string& name : header_) columns.push_back({name});
     const Table table = Table::read(path, "key file", columns);
     for (std::size_t row = 0; row < table.rows(); ++row) {
