@@ -72,8 +72,8 @@ class Scorer::Programs {
     }
     const Comparisons sums = queue_ ? queue_->finish() : Comparisons();
     if (queue_ && sums.slices == 0) return std::nullopt;
-    findings.found_nothing =
-        whole_slices || (sweep.region.empty() && std::ranges::max(maps.classes) == 0);
+    findings.found_nothing = whole_slices || (sweep.region.empty() &&
+                                              std::ranges::none_of(maps.classes, std::identity()));
     conclude(sweep, readings, sums, findings);
     return findings;
   }

@@ -60,6 +60,8 @@ struct AutoencoderPlan {
   AutoencoderKind kind = AutoencoderKind::vqvae2;
   UncertaintyMap (*uncertainty)(const Original&, Tensor reconstructed,
                                 const Discrepancy&) = nullptr;
+  /// The term by which the best epoch is chosen, where the loss has it.
+  std::string judged_by = "loss";
 };
 
 struct PublishedScore {

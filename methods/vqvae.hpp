@@ -10,6 +10,8 @@ inline Method vqvae() {
   AutoencoderPlan& plan = method.autoencoder.value();
   method.name = plan.name = "vqvae";
   plan.kind = AutoencoderKind::vqvae;
+  // The latents spread as it learns, so its whole loss is least after an epoch or two.
+  plan.judged_by = "squared_error";
   return method;
 }
 

@@ -114,7 +114,7 @@ class Loop {
     run_.log().add(stage_.name(), record_);
     progress.print(fmt::format("{}  epoch {}/{}  validation: {}", progress.bar(), record_.epoch,
                                stage_.epochs(), describe(record_.validation)));
-    if (epoch_ == 0 || record_.validation.front().value < best_.validation.front().value) {
+    if (epoch_ == 0 || stage_.error(record_.validation) < stage_.error(best_.validation)) {
       best_ = {record_.epoch, record_.validation, stage_.parameters().save()};
     }
     record_ = {};

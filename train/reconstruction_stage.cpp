@@ -1,5 +1,6 @@
 #include "train/reconstruction_stage.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -91,10 +92,10 @@ class Tally {
 
 class ReconstructionStage final : public Stage {
  public:
-  ReconstructionStage(Autoencoder& autoencoder, std::string name, const Detector& detector,
+  ReconstructionStage(Autoencoder& autoencoder, AutoencoderPlan plan, const Detector& detector,
                       const StageSetting& setting, Selection selection)
       : autoencoder_(&autoencoder),
-        name_(std::move(name)),
+        plan_(std::move(plan)),
         detector_(&detector),
         setting_(setting),
         schedule_(setting.recipe.autoencoder),
@@ -105,7 +106,7 @@ class ReconstructionStage final : public Stage {
         tally_(autoencoder.size()),
         levels_(autoencoder.size().levels().size()) {}
 
-  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::string name() const override { return plan_.name; }
   [[nodiscard]] int epochs() const override { return schedule_.epochs; }
   Parameters& parameters() override { return autoencoder_->parameters(); }
 
@@ -159,6 +160,11 @@ class ReconstructionStage final : public Stage {
     return tally.take_metrics();
   }
 
+  [[nodiscard]] double error(const Metrics& validation) const override {
+    const auto term = std::ranges::find(validation, plan_.judged_by, &Metric::name);
+    return term == validation.end() ? Stage::error(validation) : term->value;
+  }
+
   void expose(State& state) override {
     state.keep("adam", optimizer_);
     state.keep("steps", steps_);
@@ -205,7 +211,7 @@ class ReconstructionStage final : public Stage {
   }
 
   Autoencoder* autoencoder_;
-  std::string name_;
+  AutoencoderPlan plan_;
   const Detector* detector_;
   StageSetting setting_;
   Schedule schedule_;
@@ -222,10 +228,11 @@ class ReconstructionStage final : public Stage {
 
 }  // namespace
 
-std::unique_ptr<Stage> make_reconstruction_stage(Autoencoder& autoencoder, std::string name,
+std::unique_ptr<Stage> make_reconstruction_stage(Autoencoder& autoencoder,
+                                                 const AutoencoderPlan& plan,
                                                  const Detector& detector,
                                                  const StageSetting& setting, Selection selection) {
-  return std::make_unique<ReconstructionStage>(autoencoder, std::move(name), detector, setting,
+  return std::make_unique<ReconstructionStage>(autoencoder, plan, detector, setting,
                                                std::move(selection));
 }
 

@@ -53,6 +53,10 @@ class Stage {
   virtual Metrics step(const Batch& batch, double rate) = 0;
   /// Calls heed_stop_request() for each batch, and changes no exposed state before the last.
   virtual Metrics validate(Loader& loader) = 0;
+  /// Of what validate() gave. The epoch with the least is kept.
+  [[nodiscard]] virtual double error(const Metrics& validation) const {
+    return validation.front().value;
+  }
 
   /// Names, for checkpoints, all that one step leaves to the next, beside parameters().
   virtual void expose(State& state) = 0;

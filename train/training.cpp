@@ -99,8 +99,8 @@ void train_autoencoder(Model& model, const StageSetting& setting, const Split& s
   Autoencoder& autoencoder = model.autoencoder.value();
   const Detector& detector = model.detectors.front();
   autoencoder.parameters().initialize(setting.seed);
-  fit(*make_reconstruction_stage(autoencoder, model.method->autoencoder.value().name, detector,
-                                 setting, select_slices(detector, setting, loader, split)),
+  fit(*make_reconstruction_stage(autoencoder, model.method->autoencoder.value(), detector, setting,
+                                 select_slices(detector, setting, loader, split)),
       loader, run);
 }
 

@@ -73,8 +73,8 @@ Work training_step(const Options& options, const Cohort& cohort, Model& model,
   Detector& detector = model.detectors.front();
   const std::shared_ptr<Stage> stage =
       segments ? make_segmentation_stage(detector, plan, setting, {})
-               : make_reconstruction_stage(model.autoencoder.value(), options.work, detector,
-                                           setting, {{}, region});
+               : make_reconstruction_stage(model.autoencoder.value(), method.autoencoder.value(),
+                                           detector, setting, {{}, region});
   return [stage, batch] {
     stage->step(batch, stage->rate(0, 0));
     return batch.slices;

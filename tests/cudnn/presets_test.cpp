@@ -138,8 +138,8 @@ Peaks compile_all(const Method& method, const Task& task, const Recipe& recipe, 
                  recipe.detector);
   };
   const auto reconstruct = [&] {
-    work_through(*make_reconstruction_stage(model.autoencoder.value(), "autoencoder", detector,
-                                            setting, {{one, one}, kind, region}),
+    work_through(*make_reconstruction_stage(model.autoencoder.value(), method.autoencoder.value(),
+                                            detector, setting, {{one, one}, kind, region}),
                  recipe.autoencoder);
   };
   return {device->peak_of(segment), model.autoencoder ? device->peak_of(reconstruct) : 0,

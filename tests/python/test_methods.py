@@ -190,6 +190,16 @@ def test_members_differ_and_heads_are_logged(compared):
     assert "segmentation" not in read_rows(compared / "detector/model.log.csv")[0]
 
 
+def test_the_vqvae_keeps_its_best_reconstruction(run, compared, cohorts, tmp_path):
+    flags = ("--preset", "small", "--epochs", 12, "--batch", 4, "--weight", "codebook=1000")
+    given = ("--method", "vqvae", "--detector", model_of(compared, "ae"))
+    said = run("vqood-train", cohorts[0], *flags, *given, cwd=tmp_path).stderr
+    rows = [row for row in read_rows(tmp_path / "model.log.csv") if row["split"] == "val"]
+    best = column(rows, "squared_error").argmin()
+    assert best != column(rows, "loss").argmin()
+    assert f"Kept epoch {best + 1} " in said
+
+
 def test_weights_make_the_loss(run, compared, cohorts, tmp_path):
     weights = {"perceptual": 0, "reconstruction": 2, "separateness": 0, "compactness": 0.5}
     flags = [f"--weight={name}={weight}" for name, weight in weights.items()]
