@@ -24,7 +24,7 @@ def compare_inference(work: str, setting: Setting, model: Path, cohort: Path) ->
     arguments = [model, cohort, "--out", setting.scratch / "results", *setting.flags()]
 
     def ours() -> float:
-        return run_ours(setting, "vqood-infer", *arguments).seconds
+        return run_ours(setting, "vqood-infer", *arguments, "--scores-only").seconds
 
     def twin(batch: int) -> float:
         return run_twin(setting, "infer", *arguments, f"--batch={batch}").seconds
