@@ -36,8 +36,8 @@ Stratum stratum_of(const std::vector<SliceRef>& slices) {
 std::string case_checksum(const Case& scan, const std::string& image) {
   const auto [slices, height, width] = scan.extent;
   Checksum sum;
-  sum.add(scan.info.id, scan.info.patient, scan.info.split, image, scan.slices.target,
-          std::array{slices, height, width});
+  sum.add(scan.info.id, scan.info.patient, scan.info.split, image, scan.slices.gland,
+          scan.slices.target, std::array{slices, height, width});
   return sum.text();
 }
 
@@ -55,7 +55,11 @@ std::string cohort_checksum(const Task& task, const std::vector<std::string>& ca
 
 std::string image_checksum(const Case& scan) {
   Checksum sum;
-  sum.add(scan.slices.input);
+  const Batch& all = scan.slices;
+  // Without the gland, which may well be drawn again.
+  std::vector<float> images = all.input;
+  for (std::size_t i = 1; i <= all.gland.size(); ++i) images[i * all.channels - 1] = 0;
+  sum.add(images);
   return sum.text();
 }
 

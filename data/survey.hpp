@@ -33,7 +33,7 @@ struct SliceRef {
   bool operator==(const SliceRef&) const = default;
 };
 
-/// Tells a case by its voxels, whatever it is called.
+/// Tells a case by its images, whatever it is called.
 std::string image_checksum(const Case& scan);
 
 /// A cohort whose every case has been read once, found sound and given to one side of the split.

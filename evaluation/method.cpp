@@ -85,6 +85,9 @@ std::map<std::string_view, Prediction> predictions_by_id(const Table& table) {
 
 Method read_method(std::string name, const std::vector<std::filesystem::path>& files,
                    const std::string& column) {
+  require(
+      Table::lower_case(column) != "p_value",
+      "A p_value falls as a case gets stranger. Rank by ood_score, which gives the same order.");
   Method method{.name = std::move(name)};
   for (const std::filesystem::path& file : files) {
     const Table table = Table::read(file, "score file",

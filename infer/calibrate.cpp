@@ -3,11 +3,11 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "data/survey.hpp"
 #include "infer/read_ahead.hpp"
 #include "infer/scorer.hpp"
+#include "infer/verdict/faults.hpp"
 #include "infer/verdict/judge.hpp"
 #include "support/progress.hpp"
 
@@ -26,11 +26,16 @@ void for_each_scan(const std::vector<CaseRef>& cases, const Task& task, const st
       });
 }
 
-/// A case in which nothing was found is never trusted, and says nothing of those that may be.
-void prefer_found(std::vector<Findings>& cases, std::size_t least) {
-  const auto lost = std::ranges::count_if(cases, &Findings::found_nothing);
-  if (cases.size() - lost < least) return;
-  std::erase_if(cases, [](const Findings& findings) { return findings.found_nothing; });
+/// Leaves out the cases that have faults, unless fewer than `least` would be left.
+template <class Observation>
+std::vector<Observation> prefer_sound(std::vector<Observation> sound,
+                                      const std::vector<Observation>& faulty, std::size_t least) {
+  if (sound.size() < least) {
+    sound.insert(sound.end(), faulty.begin(), faulty.end());
+  } else if (!faulty.empty()) {
+    spdlog::info("Left out {} cases that would be flagged whatever their scores.", faulty.size());
+  }
+  return sound;
 }
 
 float high_value(std::vector<float> map) {
@@ -43,33 +48,59 @@ float high_value(std::vector<float> map) {
 
 std::vector<Findings> observe_training(Model& model, const Compute& compute,
                                        const std::vector<CaseRef>& cases) {
-  std::vector<Findings> observed;
+  std::vector<Findings> sound;
+  std::vector<Findings> faulty;
   Scorer scorer(model, compute);
   for_each_scan(cases, model.task, "Measuring training cases", [&](const Case& scan) {
     model.trained_on.insert(image_checksum(scan));
-    observed.emplace_back(scorer.score(scan)).maps = {};
+    Findings findings = scorer.score(scan);
+    std::vector<Findings>& kept = faults_of(scan, findings).empty() ? sound : faulty;
+    findings.maps = {};
+    kept.push_back(std::move(findings));
   });
-  prefer_found(observed, Reference::least_cases);
-  return observed;
+  return prefer_sound(std::move(sound), faulty, Reference::least_cases);
 }
 
-/// Each one's uncertainty map is reduced to one high value.
-std::vector<Findings> observe_unseen(const Model& model, const Compute& compute,
-                                     const std::vector<CaseRef>& cases) {
-  std::vector<Findings> observed;
+struct Unseen {
+  std::string id;
+  float score = 0;
+  float high_uncertainty = 0;
+};
+
+std::vector<Unseen> observe_unseen(const Model& model, const Calibration& calibration,
+                                   const Compute& compute, const std::vector<CaseRef>& cases) {
+  std::vector<Unseen> sound;
+  std::vector<Unseen> faulty;
   std::set<std::string> known = model.trained_on;
   Scorer scorer(model, compute, Scorer::Output::maps);
   for_each_scan(cases, model.task, "Calibrating", [&](const Case& scan) {
-    if (!known.insert(image_checksum(scan)).second) return;
-    Maps& maps = observed.emplace_back(scorer.score(scan)).maps;
-    maps = {.uncertainty = {high_value(std::move(maps.uncertainty))}};
+    if (scan.info.split == "train" || !known.insert(image_checksum(scan)).second) return;
+    const Findings findings = scorer.score(scan);
+    (faults_of(scan, findings).empty() ? sound : faulty)
+        .push_back({scan.info.id, calibration.assess(findings).score,
+                    high_value(findings.maps.uncertainty)});
   });
-  if (observed.size() < cases.size()) {
-    spdlog::info("Left out {} of {} cases, which were trained on or came twice.",
-                 cases.size() - observed.size(), cases.size());
+  if (const std::size_t seen = cases.size() - sound.size() - faulty.size(); seen > 0) {
+    spdlog::info("Left out {} of {} cases, which were trained on or came twice.", seen,
+                 cases.size());
   }
-  prefer_found(observed, 1);
-  return observed;
+  return prefer_sound(std::move(sound), faulty, 1);
+}
+
+/// Among few cases the highest score sets the threshold, so one stray scan would hide all others.
+/// The cases are sorted by their scores, which are in the training cases' standard deviations.
+void leave_out_strays(std::vector<Unseen>& cases) {
+  constexpr std::size_t enough_for_ranks = 100;
+  constexpr float stray_deviations = 6;
+  if (cases.size() >= enough_for_ranks) return;
+  const float median = cases[(cases.size() - 1) / 2].score;
+  // From the lower half, which strays do not reach: a normal's 16th percentile is 1 below.
+  const float deviation = std::max(median - cases[cases.size() * 16 / 100].score, 1.0F);
+  while (cases.back().score > median + stray_deviations * deviation) {
+    spdlog::warn("Warning: left out case {}, whose score of {:.1f} is far above the others'.",
+                 cases.back().id, cases.back().score);
+    cases.pop_back();
+  }
 }
 
 }  // namespace
@@ -99,15 +130,15 @@ std::optional<std::string> calibrate(Model& model, const Compute& compute,
     return fmt::format("it takes {} of its training cases, or more", Reference::least_cases);
   }
 
-  const std::vector<Findings> unseen = observe_unseen(model, compute, others);
+  std::vector<Unseen> unseen = observe_unseen(model, calibration, compute, others);
   if (unseen.empty()) return "it takes cases that it was not trained on";
-  for (const Findings& findings : unseen) {
-    calibration.scores.push_back(calibration.assess(findings).score);
-    calibration.high_uncertainty +=
-        findings.maps.uncertainty.front() / static_cast<float>(unseen.size());
+  // Sorted also so that no score in the model file can be traced to its case.
+  std::ranges::sort(unseen, {}, &Unseen::score);
+  if (calibration.reference) leave_out_strays(unseen);
+  for (const Unseen& one : unseen) {
+    calibration.scores.push_back(one.score);
+    calibration.high_uncertainty += one.high_uncertainty / static_cast<float>(unseen.size());
   }
-  // So that no score can be traced to its case.
-  std::ranges::sort(calibration.scores);
   model.calibration = std::move(calibration);
   spdlog::info(Judge(model.calibration).description());
   return std::nullopt;

@@ -61,7 +61,7 @@ struct Findings {
 
 /// How far one piece of evidence lies above that of in-distribution cases.
 struct Deviation {
-  std::string evidence;  ///< In plain words, such as "intensities of adc".
+  std::string evidence;  ///< In plain words, such as "the image (texture of adc)".
   float deviations = 0;  ///< Standard ones.
 };
 

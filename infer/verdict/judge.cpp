@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "infer/image_evidence.hpp"
+#include "infer/verdict/faults.hpp"
 #include "support/error.hpp"
 
 namespace vqood {
@@ -20,7 +21,7 @@ constexpr double least_combined_deviation = 1;
 constexpr double least_log_deviation = 0.1;
 constexpr double least_own_score = 1e-12;
 
-/// The strangest evidence, whatever else stands out, and always the strangest channel.
+/// The strangest evidence, and whatever else stands out.
 std::string unusual_evidence(const std::vector<Deviation>& kinds) {
   constexpr float stands_out = 2;
   std::vector<std::string> unusual;
@@ -30,7 +31,7 @@ std::string unusual_evidence(const std::vector<Deviation>& kinds) {
     if (unusual.empty() || deviations >= stands_out) {
       unusual.push_back(text);
     } else if (evidence.starts_with(image_kind)) {
-      channel = fmt::format(" Less so: {}.", text);
+      channel = " No one channel stands out.";
     }
   }
   return fmt::format("Unusual: {}.{}", fmt::join(unusual, "; "), channel);
@@ -60,10 +61,7 @@ double Judge::to_tail(float score) const {
 ScoreRow Judge::operator()(const Case& scan, const Findings& findings) const {
   ScoreRow row{scan.info.id, scan.info.collection, scan.label, findings.scores};
   // Any reason at all withholds trust.
-  std::vector<std::string> reasons;
-  if (findings.found_nothing) {
-    reasons.emplace_back("The detector found nothing in any slice, so whole slices were compared.");
-  }
+  std::vector<std::string> reasons = faults_of(scan, findings);
   if (tail_ && summary_) {
     auto [score, kinds] = calibration_->assess(findings);
     require(std::isfinite(score), "Case {}: its score is not finite. Calibrate the model again.",

@@ -10,10 +10,12 @@ namespace vqood {
 
 namespace {
 
-using Gaussians = std::map<std::string, Gaussian>;
-using Measures = std::map<std::string, float>;
+using Gaussians = Reference::Gaussians;
+using Measures = Reference::Measures;
 
 constexpr std::size_t most_folds = 10;
+/// With fewer, slopes would fit the noise, and leave scales that are far too fine.
+constexpr std::size_t least_cases_for_context = 15;
 constexpr const char* context_name = "calibration.context";
 constexpr std::string_view profile_prefix = "calibration.profile.";
 constexpr std::string_view scale_prefix = "calibration.scale.";
@@ -75,6 +77,18 @@ void save_gaussians(const Gaussians& gaussians, std::string_view prefix, StateDi
 }
 
 }  // namespace
+
+void Reference::fit_context(const std::vector<Findings>& cases) {
+  for (std::size_t i = 0; i < cases.front().context.size(); ++i) {
+    const auto [least, most] = std::ranges::minmax_element(
+        cases, {}, [&](const Findings& findings) { return findings.context[i]; });
+    // Rounded outwards, so that the model file holds no patient's own size.
+    const float range = std::max(most->context[i] - least->context[i], 0.1F);
+    const float step = std::exp2(std::floor(std::log2(range / 8)));
+    least_context_.push_back(std::floor(least->context[i] / step) * step);
+    most_context_.push_back(std::ceil(most->context[i] / step) * step);
+  }
+}
 
 /// Two for each number of the context, since both of its extremes may be unusual.
 std::vector<float> Reference::terms_of(const Findings& findings) const {
@@ -144,27 +158,21 @@ Measures Reference::standardised(Measures measures, const Findings& findings) co
 
 Reference Reference::fit(const std::vector<Findings>& training) {
   Reference fitted;
-  fitted.least_context_ = fitted.most_context_ = training.front().context;
-  for (const Findings& findings : training) {
-    for (std::size_t i = 0; i < findings.context.size(); ++i) {
-      fitted.least_context_[i] = std::min(fitted.least_context_[i], findings.context[i]);
-      fitted.most_context_[i] = std::max(fitted.most_context_[i], findings.context[i]);
-    }
-  }
-  const std::size_t folds = std::min(training.size(), most_folds);
-  const auto without_fold = [&](std::size_t fold) {
+  if (training.size() >= least_cases_for_context) fitted.fit_context(training);
+  const auto profiles_without = [&](const auto& is_left_out) {
     std::vector<const Findings*> others;
     for (std::size_t i = 0; i < training.size(); ++i) {
-      if (i % folds != fold) others.push_back(&training[i]);
+      if (!is_left_out(i)) others.push_back(&training[i]);
     }
     return fitted.fit_profiles(others);
   };
-  fitted.profiles_ = without_fold(folds);
+  fitted.profiles_ = profiles_without([](std::size_t) { return false; });
 
+  const std::size_t folds = std::min(training.size(), most_folds);
   // A case lies closer to a fit that it is part of, so the scales come from fits that it is not.
   std::vector<Measures> measures(training.size());
   for (std::size_t fold = 0; fold < folds; ++fold) {
-    const Gaussians profiles = without_fold(fold);
+    const Gaussians profiles = profiles_without([&](std::size_t i) { return i % folds == fold; });
     for (std::size_t i = fold; i < training.size(); i += folds) {
       measures[i] = fitted.distances(profiles, training[i]);
     }

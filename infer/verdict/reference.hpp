@@ -21,6 +21,10 @@ struct Strangeness {
 /// What the evidence of the training cases is like, in each context.
 class Reference {
  public:
+  using Gaussians = std::map<std::string, Gaussian>;
+  /// Some numbers of one case, by name.
+  using Measures = std::map<std::string, float>;
+
   /// It takes a spread, of cases that are each held against a spread of others.
   static constexpr std::size_t least_cases = 3;
 
@@ -34,10 +38,7 @@ class Reference {
   [[nodiscard]] Strangeness assess(const Findings& findings) const;
 
  private:
-  using Gaussians = std::map<std::string, Gaussian>;
-  /// Some numbers of one case, by name.
-  using Measures = std::map<std::string, float>;
-
+  void fit_context(const std::vector<Findings>& cases);
   [[nodiscard]] std::vector<float> terms_of(const Findings& findings) const;
   [[nodiscard]] Gaussians fit_profiles(const std::vector<const Findings*>& cases) const;
   /// Of each part and each kind: the logarithm of its distance from the profile, or of its number.

@@ -67,10 +67,13 @@ double Tail::threshold(double rate) const {
 std::array<double, 2> Tail::rate_interval(double rate) const {
   // The share above the k-th highest of n values follows Beta(k, n + 1 - k).
   const auto ranks = static_cast<double>(sorted_.size() + 1);
+  const double rank = std::max(rate * ranks, 1.0);
   const auto chance_of_more = [&](double share) {
-    return 1 - boost::math::ibeta(rate * ranks, (1 - rate) * ranks, share);
+    return 1 - boost::math::ibeta(rank, ranks - rank, share);
   };
-  return {crossing(chance_of_more, 0.95, 0, 1), crossing(chance_of_more, 0.05, 0, 1)};
+  // Of a threshold beyond the highest value, only that value's upper bound is sure.
+  return {rate * ranks < 1 ? 0 : crossing(chance_of_more, 0.95, 0, 1),
+          crossing(chance_of_more, 0.05, 0, 1)};
 }
 
 }  // namespace vqood

@@ -26,7 +26,8 @@ class Tail {
   [[nodiscard]] double p_value(double value) const;
   /// The value whose p-value is `rate`.
   [[nodiscard]] double threshold(double rate) const;
-  /// With 90% confidence, the share of new values above that threshold lies between these.
+  /// With 90% confidence, the share of new values above that threshold lies between these,
+  /// whatever their distribution.
   [[nodiscard]] std::array<double, 2> rate_interval(double rate) const;
 
  private:

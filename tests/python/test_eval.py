@@ -168,6 +168,10 @@ def test_columns_side_by_side(evaluate, save, scores):
         assert_detection(method["detection"]["pooled"], scores, column)
 
 
+def test_p_values_are_not_taken_for_scores(run, save, scores):
+    assert "ood_score" in run("vqood-eval", save(scores), "--by", "p_value", status=1).stderr
+
+
 def test_methods_side_by_side(run, evaluate, save, scores, tmp_path):
     other = scores.assign(ood_score=scores.perceptual)
     files = (save(scores, "ours/scores.csv"), save(other, "theirs/scores.csv"), "--compare")

@@ -81,6 +81,31 @@ def test_a_site_calibrates_on_its_own_cases(run, lesion_model, unseen, tmp_path)
     assert sorted(column(after, "p_value")) == pytest.approx(np.arange(1, 41) / 41, rel=1e-3)
 
 
+@pytest.mark.parametrize("stray", ["gland_doubt", "split", "no ADC"])
+def test_a_stray_case_does_not_calibrate(run, lesion_model, tmp_path, stray):
+    site = phantom(run, tmp_path / "site.h5", 9, 4)
+    with h5py.File(site, "r+") as file:
+        case = next(iter(file.values()))
+        if stray == "no ADC":
+            case["adc"][...] = 0
+        else:
+            case.attrs[stray] = "train"
+    run("vqood-calibrate", lesion_model, site, "--out", tmp_path / "ours")
+    assert len(calibration_scores(tmp_path / "ours")) == 8
+
+
+def test_a_blank_slice_in_the_gland_is_named(run, lesion_model, unseen, tmp_path):
+    def with_gap(case):
+        widest = case["gland"].sum(axis=(1, 2)).argmax()
+        for channel in ("t2w", "adc", "dwi"):
+            case[channel][widest] = 0
+        return case
+
+    gapped = rewrite_cohort(unseen, tmp_path / "gapped.h5", with_gap)
+    for row in scores_only(run, lesion_model, gapped, tmp_path):
+        assert (row["verdict"], "is blank" in row["reason"]) == (FLAGGED, True)
+
+
 def test_cases_that_were_trained_on_never_calibrate(run, lesion_model, cohort, tmp_path):
     renamed = tmp_path / "renamed.h5"
     with h5py.File(cohort) as old, h5py.File(renamed, "w") as new:
@@ -89,6 +114,12 @@ def test_cases_that_were_trained_on_never_calibrate(run, lesion_model, cohort, t
     run("vqood-calibrate", lesion_model, renamed, "--out", tmp_path / "again")
     assert len(calibration_scores(lesion_model)) == 5
     assert calibration_scores(tmp_path / "again") == pytest.approx(calibration_scores(lesion_model))
+
+    redrawn = rewrite_cohort(
+        cohort, tmp_path / "redrawn.h5", lambda case: case | {"gland": np.roll(case["gland"], 1)}
+    )
+    result = run("vqood-calibrate", lesion_model, redrawn, "--out", tmp_path / "redrawn")
+    assert "Left out 19 of 24" in result.stderr
 
     # Another seed would draw other validation cases, but the detector has learned from those.
     flags = ("--detector", lesion_model, "--seed", 7, "--out", tmp_path / "second")

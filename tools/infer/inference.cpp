@@ -21,13 +21,6 @@ namespace {
 
 constexpr const char* report_name = "report.html";
 
-/// The scores say nothing of a mask that is wrong, so a doubt about it outweighs them.
-void weigh_doubt(const std::string& doubt, ScoreRow& row) {
-  if (doubt.empty()) return;
-  row.reason = row.reason.empty() ? doubt : fmt::format("{} {}", doubt, row.reason);
-  if (row.verdict) row.verdict->in_distribution = false;
-}
-
 /// Fills in the case's row, and gives its findings if it could be scored.
 std::optional<MethodFindings> try_score(Scorer& scorer, const Judge& judge, ReadCase& read) {
   if (!read.scan) return std::nullopt;
@@ -36,7 +29,6 @@ std::optional<MethodFindings> try_score(Scorer& scorer, const Judge& judge, Read
   const std::string failure = failure_of(read.row.id, [&] {
     MethodFindings findings = scorer.score(scan);
     read.row = judge(scan, findings);
-    weigh_doubt(scan.info.gland_doubt, read.row);
     scored = std::move(findings);
   });
   if (!scored) read.row.reason = failure;

@@ -1,0 +1,61 @@
+#include "infer/verdict/faults.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <span>
+
+namespace vqood {
+
+namespace {
+
+template <class T>
+std::span<const T> slice_of(const std::vector<T>& all, int slices, int slice) {
+  return std::span(all).subspan(all.size() / slices * slice, all.size() / slices);
+}
+
+bool is_blank(const Batch& all, int slice) {
+  const std::size_t images = all.channels - (all.gland.empty() ? 0 : 1);
+  const std::span<const float> input = slice_of(all.input, all.slices, slice);
+  for (std::size_t first = 0; first < input.size(); first += all.channels) {
+    if (std::ranges::any_of(input.subspan(first, images), std::identity())) return false;
+  }
+  return true;
+}
+
+/// Scores pass over blank slices, so one in or beside the thick of the region would go unnoticed.
+std::optional<int> missing_slice(const Batch& all, const Maps& maps) {
+  std::vector<std::ptrdiff_t> areas(all.slices);
+  const auto area = [&](const auto& masks, int slice) {
+    return std::ranges::count_if(slice_of(masks, all.slices, slice), std::identity());
+  };
+  for (int slice = 0; slice < all.slices; ++slice) {
+    areas[slice] = all.gland.empty() ? area(maps.classes, slice) : area(all.gland, slice);
+  }
+  const std::ptrdiff_t largest = std::ranges::max(areas);
+  for (int slice = 0; slice < all.slices; ++slice) {
+    const auto nearby = std::max(
+        {areas[std::max(slice - 1, 0)], areas[slice], areas[std::min(slice + 1, all.slices - 1)]});
+    if (2 * nearby > largest && is_blank(all, slice)) return slice;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> faults_of(const Case& scan, const Findings& findings) {
+  std::vector<std::string> faults;
+  if (!scan.info.gland_doubt.empty()) faults.push_back(scan.info.gland_doubt);
+  if (findings.found_nothing) {
+    faults.emplace_back("The detector found nothing in any slice, so whole slices were compared.");
+  }
+  if (const std::optional<int> slice = missing_slice(scan.slices, findings.maps)) {
+    faults.push_back(fmt::format(
+        "Slice {} of {} is blank where the region is wide, so part of it seems to be missing.",
+        *slice + 1, scan.extent.slices));
+  }
+  return faults;
+}
+
+}  // namespace vqood
