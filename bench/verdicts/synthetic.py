@@ -9,7 +9,7 @@ import pandas as pd
 from verdicts.programs import run, score, train
 from verdicts.real import by_collection
 
-SIZE = ("--size", 64, "--slices", 12)
+SIZE = ("--size", 48, "--slices", 10)
 RATES = (0.01, 0.05, 0.1, 0.2)
 
 
@@ -23,7 +23,7 @@ def false_alarms(work: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Their rates among some groups of cases; and the figures of the shifts."""
     training = phantom(work / "synthetic-train.h5", "--cases", 2000, "--seed", 1)
     test = phantom(work / "synthetic-test.h5", "--cases", 2000, "--seed", 2, "--shifted", 50)
-    model = train(training, work / "synthetic.safetensors", "--detector-epochs", 10, "--epochs", 10)
+    model = train(training, work / "synthetic.safetensors", "--detector-epochs", 6, "--epochs", 6)
     scores = score(model, test)
     with h5py.File(test) as file:
         for mask in ("gland", "lesion"):
