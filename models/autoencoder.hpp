@@ -3,7 +3,7 @@
 // The reconstruction networks. objective.hpp has their loss. To train one:
 //
 //   const Reconstruction made = autoencoder(x, Mode::training);
-//   terms = vqvae_loss(made, compare(detector, original, made.image), weights);
+//   terms = autoencoder_loss_terms(made, compare(detector, original, made.image), weights);
 //
 // and restart the unused codes of each of `made.levels`. To score, call it frozen, and read the
 // Discrepancy.

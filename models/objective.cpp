@@ -98,8 +98,9 @@ Discrepancy compare(const Detector& detector, const Original& original, Tensor r
   return discrepancy;
 }
 
-std::vector<LossTerm> vqvae_loss(const Reconstruction& reconstruction,
-                                 const Discrepancy& discrepancy, const LossWeights& weights) {
+std::vector<LossTerm> autoencoder_loss_terms(const Reconstruction& reconstruction,
+                                             const Discrepancy& discrepancy,
+                                             const LossWeights& weights) {
   std::vector<LossTerm> terms{{"perceptual", discrepancy.perceptual},
                               {"reconstruction", discrepancy.reconstruction},
                               {"squared_error", discrepancy.squared_error}};

@@ -67,8 +67,9 @@ float default_commitment(std::int64_t slice_pixels);
 // A term of weight 0 is no part of the sum, and costs no backward work.
 
 /// Any autoencoder's, for each slice. A Discrepancy of weight 0 is not listed, nor computed.
-std::vector<LossTerm> vqvae_loss(const Reconstruction& reconstruction,
-                                 const Discrepancy& discrepancy, const LossWeights& weights);
+std::vector<LossTerm> autoencoder_loss_terms(const Reconstruction& reconstruction,
+                                             const Discrepancy& discrepancy,
+                                             const LossWeights& weights);
 
 /// What a detection is held against.
 struct Truth {

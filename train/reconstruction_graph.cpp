@@ -22,8 +22,8 @@ ReconstructionGraph::ReconstructionGraph(const Autoencoder& autoencoder, Mode mo
   if (!original.region) set_region(predict(detection.logits, inputs.frame).foreground);
   original.features = detection.features;
   reconstruction = autoencoder(inputs.image, mode);
-  terms = vqvae_loss(reconstruction, compare(detector, original, reconstruction.image),
-                     setting.weights);
+  terms = autoencoder_loss_terms(reconstruction, compare(detector, original, reconstruction.image),
+                                 setting.weights);
 }
 
 Tensors ReconstructionGraph::outputs() const {

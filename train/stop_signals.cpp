@@ -52,6 +52,10 @@ UnsavedWork::~UnsavedWork() {
   work_is_unsaved = false;
 }
 
+bool stop_was_requested() {
+  return stop_is_requested;
+}
+
 void heed_stop_request() {
   if (stop_is_requested) throw StopRequest();
 }

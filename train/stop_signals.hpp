@@ -34,6 +34,7 @@ class UnsavedWork {
 /// Unwinds to the training loop, which saves the work.
 struct StopRequest {};
 
+[[nodiscard]] bool stop_was_requested();
 /// Throws a StopRequest if a signal has asked for a stop.
 void heed_stop_request();
 

@@ -15,8 +15,21 @@ std::span<const T> slice_of(const std::vector<T>& all, int slices, int slice) {
   return std::span(all).subspan(all.size() / slices * slice, all.size() / slices);
 }
 
+std::size_t image_channels(const Batch& all) {
+  return all.channels - (all.gland.empty() ? 0 : 1);
+}
+
+bool has_blank_channel(const Batch& all) {
+  for (std::size_t channel = 0; channel < image_channels(all); ++channel) {
+    std::size_t i = channel;
+    while (i < all.input.size() && all.input[i] == 0) i += all.channels;
+    if (i >= all.input.size()) return true;
+  }
+  return false;
+}
+
 bool is_blank(const Batch& all, int slice) {
-  const std::size_t images = all.channels - (all.gland.empty() ? 0 : 1);
+  const std::size_t images = image_channels(all);
   const std::span<const float> input = slice_of(all.input, all.slices, slice);
   for (std::size_t first = 0; first < input.size(); first += all.channels) {
     if (std::ranges::any_of(input.subspan(first, images), std::identity())) return false;
@@ -48,7 +61,13 @@ std::vector<std::string> faults_of(const Case& scan, const Findings& findings) {
   std::vector<std::string> faults;
   if (!scan.info.gland_doubt.empty()) faults.push_back(scan.info.gland_doubt);
   if (findings.found_nothing) {
-    faults.emplace_back("The detector found nothing in any slice, so whole slices were compared.");
+    faults.push_back(
+        fmt::format("The detector found nothing in any slice{}.",
+                    findings.scores.perceptual ? ", so whole slices were compared" : ""));
+  }
+  // The evidence would show it, but to a method's own score a blank channel may look easy.
+  if (findings.own_score && has_blank_channel(scan.slices)) {
+    faults.emplace_back("One of its channels is blank.");
   }
   if (const std::optional<int> slice = missing_slice(scan.slices, findings.maps)) {
     faults.push_back(fmt::format(

@@ -101,7 +101,8 @@ TEST_CASE("a term of weight 0 costs no backward work") {
     const Tensor frame = graph.input(image);
     const Reconstruction made = vqvae(x, Mode::training);
     const Original original{x, detector(x, Mode::frozen).features, frame, frame};
-    const auto terms = vqvae_loss(made, compare(detector, original, made.image), weights);
+    const auto terms =
+        autoencoder_loss_terms(made, compare(detector, original, made.image), weights);
     Tensors outputs;
     for (const LossTerm& term : terms) outputs.push_back(term.per_slice);
     Optimizer optimizer(vqvae.parameters(), 0);

@@ -85,7 +85,7 @@ void train_autoencoder(const Detector& detector, const TensorFile& file, StateDi
   const Reconstruction made = autoencoder(x, Mode::training);
   const LossWeights weights = changed(LossWeights::of(autoencoder.size().kind), file);
   trace.train(autoencoder.parameters(),
-              vqvae_loss(made, compare(detector, original, made.image), weights),
+              autoencoder_loss_terms(made, compare(detector, original, made.image), weights),
               {{"image", made.image}});
 }
 

@@ -106,6 +106,14 @@ def test_a_blank_slice_in_the_gland_is_named(run, lesion_model, unseen, tmp_path
         assert (row["verdict"], "is blank" in row["reason"]) == (FLAGGED, True)
 
 
+def test_no_method_trusts_a_blank_channel(run, lesion_model, cohort, unseen, tmp_path):
+    model = tmp_path / "model"
+    run("vqood-train", cohort, *INSTANT, "--method=ae", "--detector", lesion_model, "--out", model)
+    dark = rewrite_cohort(unseen, tmp_path / "x.h5", lambda case: case | {"dwi": 0 * case["dwi"]})
+    for row in scores_only(run, model, dark, tmp_path):
+        assert (row["verdict"], "is blank" in row["reason"]) == (FLAGGED, True)
+
+
 def test_cases_that_were_trained_on_never_calibrate(run, lesion_model, cohort, tmp_path):
     renamed = tmp_path / "renamed.h5"
     with h5py.File(cohort) as old, h5py.File(renamed, "w") as new:

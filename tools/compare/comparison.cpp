@@ -36,6 +36,8 @@ fs::path train_in(const std::string& folder, TrainingOptions training, const fs:
   training.run.out = out / folder / "model.safetensors";
   training.run.resume = true;
   run_training(training);
+  // A signal that came while the model was written let that finish.
+  require(!stop_was_requested(), "Stopped. {}", how_to_go_on);
   return training.run.out;
 }
 

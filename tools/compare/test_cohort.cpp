@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "data/each_case.hpp"
 #include "support/error.hpp"
@@ -18,7 +19,9 @@ namespace vqood {
 namespace {
 
 struct Contents {
-  std::map<std::string, std::string> ids;  ///< By the checksums of their images.
+  /// The cases' ids, by the checksums of their images and by the patients that they state.
+  std::map<std::string, std::string> by_image;
+  std::map<std::string, std::string> by_patient;
   std::set<std::string> collections;
   std::string failure;  ///< Of some case, if any.
 };
@@ -37,18 +40,21 @@ Contents contents_of(const Cohort& cohort, const Task& task) {
       contents.failure = std::max(contents.failure, failure);
       return;
     }
-    contents.ids[image] = id;
+    contents.by_image[image] = id;
+    if (!scan.info.patient.empty()) contents.by_patient[scan.info.patient] = id;
     if (!scan.info.collection.empty()) contents.collections.insert(scan.info.collection);
   });
-  require(!contents.ids.empty(), "No case can be used. For one: {}", contents.failure);
+  require(!contents.by_image.empty(), "No case can be used. For one: {}", contents.failure);
   return contents;
 }
 
-Task task_of(const TrainingOptions& options, const Cohort& cohort) {
-  if (options.detector.empty()) return choose_task(cohort, options.task);
+/// The task, and the checksums of the images that a given detector has learned from.
+std::pair<Task, std::set<std::string>> task_of(const TrainingOptions& options,
+                                               const Cohort& cohort) {
+  if (options.detector.empty()) return {choose_task(cohort, options.task), {}};
   const Compute compute = open_compute(options.compute);
-  return task_for_detector(load_detector(options.detector, *compute.device), options.detector,
-                           cohort, options.task);
+  const SavedDetector given = load_detector(options.detector, *compute.device);
+  return {task_for_detector(given, options.detector, cohort, options.task), given.trained_on};
 }
 
 }  // namespace
@@ -56,14 +62,23 @@ Task task_of(const TrainingOptions& options, const Cohort& cohort) {
 std::vector<std::string> check_test_cohort(const Cohort& test, const TrainingOptions& training,
                                            const std::vector<std::string>& in_distribution) {
   const Cohort cohort(training.cohort);
-  const Task task = task_of(training, cohort);
+  const auto [task, seen_by_detector] = task_of(training, cohort);
   const Contents trained = contents_of(cohort, task);
   const Contents tested = contents_of(test, task);
-  for (const auto& [image, id] : tested.ids) {
-    const auto twin = trained.ids.find(image);
-    if (twin == trained.ids.end()) continue;
-    fail("{}: it has the same voxels as {}. Take such cases out of either cohort.", test.locate(id),
-         cohort.locate(twin->second));
+  const auto require_apart = [&](auto Contents::* ids, const char* what) {
+    for (const auto& [key, id] : tested.*ids) {
+      const auto twin = (trained.*ids).find(key);
+      if (twin == (trained.*ids).end()) continue;
+      fail("{}: it has the same {} as {}. Take such cases out of either cohort.", test.locate(id),
+           what, cohort.locate(twin->second));
+    }
+  };
+  require_apart(&Contents::by_image, "voxels");
+  require_apart(&Contents::by_patient, "`patient`");
+  for (const auto& [image, id] : tested.by_image) {
+    require(!seen_by_detector.contains(image),
+            "{}: {} was trained on it. Test on other cases, or leave out --detector.",
+            test.locate(id), training.detector.string());
   }
   for (const std::string& name : in_distribution) {
     require(tested.collections.contains(name),
