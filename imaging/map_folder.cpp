@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <omp.h>
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include "imaging/resample.hpp"
 #include "imaging/studies/image.hpp"
+#include "support/files.hpp"
 
 namespace vqood {
 
@@ -33,16 +33,6 @@ void write_map(std::vector<float> voxels, const CaseInfo& info, const Extent& ex
 }
 
 }  // namespace
-
-void set_aside(const fs::path& path) {
-  const auto is_taken = [](const fs::path& name) { return fs::exists(fs::symlink_status(name)); };
-  if (!is_taken(path)) return;
-  fs::path aside = path;
-  for (int number = 1; is_taken(aside); ++number)
-    aside = fmt::format("{}.~{}~", path.string(), number);
-  fs::rename(path, aside);
-  spdlog::info("The earlier {} is kept as {}.", path.filename().string(), aside.string());
-}
 
 MapFolder::MapFolder(fs::path destination, int threads)
     : destination_(std::move(destination)),

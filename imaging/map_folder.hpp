@@ -11,9 +11,6 @@
 
 namespace vqood {
 
-/// Renames a file or a folder, if there is one, to NAME.~1~, NAME.~2~ and so on.
-void set_aside(const std::filesystem::path& path);
-
 /// A folder of maps, as NIfTI files, that takes the place of `destination` only once it is whole.
 /// They lie on the T2's grid where the case records it, and else on the case's own array.
 class MapFolder {

@@ -72,6 +72,20 @@ void require_input_file(const fs::path& path, std::string_view what) {
           what);
 }
 
+void set_aside(const fs::path& path) {
+  const auto is_taken = [](const fs::path& name) { return fs::exists(fs::symlink_status(name)); };
+  if (!is_taken(path)) return;
+  fs::path aside = path;
+  for (int number = 1; is_taken(aside); ++number) {
+    aside = fmt::format("{}.~{}~", path.string(), number);
+  }
+  std::error_code error;
+  fs::rename(path, aside, error);
+  require(!error, "{}: cannot write: {}. Choose another place for the output.", path.string(),
+          error.message());
+  spdlog::info("The earlier {} is kept as {}.", path.filename().string(), aside.string());
+}
+
 PendingFile::PendingFile(fs::path destination, Writers writers)
     : destination_(std::move(destination)),
       temporary_(writers == Writers::one
@@ -103,7 +117,7 @@ void PendingFile::append(std::string_view bytes) {
 void PendingFile::commit() {
   check(::fsync(descriptor_) == 0);
   const bool is_repeat = writers_ == Writers::one && have_same_bytes(temporary_, destination_);
-  if (fs::exists(destination_) && !is_repeat) set_earlier_aside();
+  if (!is_repeat) set_aside(destination_);
   move_into_place();
 }
 
@@ -115,15 +129,6 @@ void PendingFile::overwrite() {
 void PendingFile::move_into_place() const {
   check(std::rename(temporary_.c_str(), destination_.c_str()) == 0);
   sync_folder_of(destination_);
-}
-
-void PendingFile::set_earlier_aside() const {
-  std::string aside;
-  for (int number = 1; aside.empty() || fs::exists(fs::symlink_status(aside)); ++number) {
-    aside = fmt::format("{}.~{}~", destination_.string(), number);
-  }
-  check(std::rename(destination_.c_str(), aside.c_str()) == 0);
-  spdlog::info("The earlier {} is kept as {}.", destination_.filename().string(), aside);
 }
 
 void PendingFile::check(bool succeeded) const {

@@ -10,6 +10,9 @@ namespace vqood {
 /// it should be: "cohort file", say.
 void require_input_file(const std::filesystem::path& path, std::string_view what);
 
+/// Renames a file or a folder, if there is one, to NAME.~1~, NAME.~2~ and so on.
+void set_aside(const std::filesystem::path& path);
+
 /// How many processes may write an output at once. Where a LockFile makes it one, the temporary
 /// name is always the same, so that a process that is killed leaves nothing that the next does not
 /// reuse; and an earlier file with the same bytes is not kept, so that the next may commit it
@@ -19,7 +22,7 @@ enum class Writers : std::uint8_t { many, one };
 /// An output that takes the place of `destination` only once it is whole. It is written under a
 /// temporary name beside it, which the constructor creates, so that a place that cannot be written
 /// is found before the work is done. Without commit() the destination stays as it was.
-/// With it, a file that was there is kept as NAME.~1~, NAME.~2~ and so on.
+/// With it, a file that was there is set aside.
 class PendingFile {
  public:
   explicit PendingFile(std::filesystem::path destination, Writers writers = Writers::many);
@@ -39,7 +42,6 @@ class PendingFile {
 
  private:
   void move_into_place() const;
-  void set_earlier_aside() const;
   void check(bool succeeded) const;
 
   std::filesystem::path destination_;

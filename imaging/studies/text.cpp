@@ -8,16 +8,14 @@
 #include <charconv>
 #include <cmath>
 
+#include "support/table.hpp"
+
 namespace vqood {
 
 using namespace std::string_view_literals;
 
 std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
-  }
-  return lower;
+  return Table::lower_case(text);
 }
 
 std::string_view unpadded(std::string_view text) {
