@@ -1,5 +1,7 @@
 #include "imaging/studies/contrast.hpp"
 
+#include <algorithm>
+
 #include "imaging/studies/text.hpp"
 
 namespace vqood {
@@ -16,7 +18,10 @@ bool names_a_range_of_b(std::string_view sequence_name) {
 }
 
 bool is_described_as_adc(std::string_view description) {
-  return has_word(description, {"adc", "dadc", "adcmap"}) || description.ends_with("adc") ||
+  const auto names_it = [](std::string_view word) {
+    return word.starts_with("adc") || word.starts_with("dadc") || word.ends_with("adc");
+  };
+  return std::ranges::any_of(words_of(description), names_it) ||
          has_part(description, {"apparent"});
 }
 
@@ -25,15 +30,16 @@ bool is_diffusion(const Acquisition& a, std::span<const float> b_values) {
   if (!b_values.empty() && (b_values.back() > 0 || has_word(a.technique, {"ep"}))) return true;
   return has_word(a.image_type, {"diffusion", "tracew"}) ||
          has_part(a.description, {"dwi", "diff", "hbv", "highb", "high_b", "high-b", "bval"}) ||
-         has_word(a.description, {"b0"});
+         has_word(a.description, {"b0", "sb0"}) || has_part(a.description, {"b=0"});
 }
 
 /// The protocol of an acquired series may be named after what is computed from it, so words count
-/// only where all the b-values are high.
+/// only where all the b-values are high. The suffix is Siemens' own.
 bool is_computed(const Acquisition& a, std::span<const float> b_values) {
+  if (b_values.size() == 1 && a.description.ends_with("calc_bval")) return true;
   if (b_values.front() < 1000) return false;
   return has_part(a.description, {"calc", "comp", "synth", "cdwi", "sdwi", "magic"}) ||
-         (b_values.front() > 1000 && a.is_derived() && !has_word(a.image_type, {"tracew"}));
+         (b_values.front() > 1000 && a.is_processed());
 }
 
 bool is_t2(const Acquisition& a) {
@@ -50,6 +56,15 @@ bool is_t2(const Acquisition& a) {
 
 bool Acquisition::is_derived() const {
   return image_type.starts_with("derived");
+}
+
+bool Acquisition::is_processed() const {
+  return is_derived() && !has_word(image_type, {"tracew"});
+}
+
+bool Acquisition::is_uncorrected_copy() const {
+  return description.starts_with("orig:") || description.starts_with("orig ") ||
+         description.ends_with("_nd");
 }
 
 bool Acquisition::is_fat_suppressed() const {

@@ -26,6 +26,10 @@ struct Acquisition {
   bool three_d = false;
 
   [[nodiscard]] bool is_derived() const;
+  /// Derived, and not merely as Siemens' acquired trace images are.
+  [[nodiscard]] bool is_processed() const;
+  /// GE and Siemens can keep one, from before their filters and their distortion correction.
+  [[nodiscard]] bool is_uncorrected_copy() const;
   [[nodiscard]] bool is_fat_suppressed() const;
 };
 

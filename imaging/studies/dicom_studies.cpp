@@ -121,16 +121,18 @@ Series DicomIndex::series_of(double number, SeriesEntry entry) {
   stack->calibrated = contrast == Contrast::adc;
   if (contrast != Contrast::diffusion && b_values == std::vector{0.0F}) b_values.clear();
 
+  constexpr double thinnest_slab = 45;
+  const double slice_spacing = stack->slice_spacing();
   const std::string mention = fmt::format("series {}", number);
-  return {
-      .summary = {fmt::to_string(number), entry.description, "", b_values},
-      .mention = mention,
-      .contrast = contrast,
-      .acquisition = entry.acquisition,
-      .number = number,
-      .axial = is_axial(stack->plane.normal()),
-      .spacing = {stack->plane.column_spacing, stack->plane.row_spacing, stack->slice_spacing()},
-      .read = [stack, mention](std::optional<float> b) { return stack->read(b, mention); }};
+  return {.summary = {fmt::to_string(number), entry.description, "", b_values},
+          .mention = mention,
+          .contrast = contrast,
+          .acquisition = entry.acquisition,
+          .number = number,
+          .axial = is_axial(stack->plane.normal()),
+          .thin = static_cast<double>(size(*stack)) * slice_spacing < thinnest_slab,
+          .spacing = {stack->plane.column_spacing, stack->plane.row_spacing, slice_spacing},
+          .read = [stack, mention](std::optional<float> b) { return stack->read(b, mention); }};
 }
 
 bool DicomIndex::lies_beside_damage(const SeriesEntry& entry) const {

@@ -33,6 +33,10 @@ struct Pair {
     return std::max(*low.b - 100, 0.0F) / 800 +
            std::abs(std::log(*high.b / std::clamp(*high.b, 800.0F, 1000.0F)));
   }
+  /// One of them was then most likely computed from the other's series.
+  [[nodiscard]] bool mixes_kinds() const {
+    return low.series->acquisition.is_processed() != high.series->acquisition.is_processed();
+  }
   /// The ADC then holds some of the T2 decay too.
   [[nodiscard]] bool echoes_differ() const {
     return std::abs(low.series->acquisition.echo_time - high.series->acquisition.echo_time) > 1;
@@ -82,8 +86,9 @@ Series* choose_t2(Candidates among, bool requested) {
   }
   return best_of(among, [](const Series* s) {
     const Acquisition& a = s->acquisition;
-    return std::tuple(s->contrast != Contrast::t2w, !s->axial, a.is_fat_suppressed(),
-                      a.is_derived(), a.three_d, coarseness(*s), -s->number);
+    return std::tuple(s->contrast != Contrast::t2w, !s->axial, s->thin, a.is_fat_suppressed(),
+                      a.is_derived(), a.three_d, coarseness(*s), a.is_uncorrected_copy(),
+                      -s->number);
   });
 }
 
@@ -104,8 +109,9 @@ std::optional<Pair> choose_pair(const Candidates& among) {
   picks.resize(std::min(picks.size(), most_picks));
   const auto rank = [](const Pair& p) {
     const Series& high = *p.high.series;
-    return std::tuple(!high.axial, p.echoes_differ(), p.miss(), p.low.series != &high, -*p.low.b,
-                      -*p.high.b, coarseness(high), -high.number, -p.low.series->number);
+    return std::tuple(!high.axial, p.mixes_kinds(), p.echoes_differ(), p.miss(),
+                      p.low.series != &high, -*p.low.b, -*p.high.b, coarseness(high),
+                      high.acquisition.is_uncorrected_copy(), -high.number, -p.low.series->number);
   };
   std::optional<Pair> best;
   for (const Pick& low : picks) {

@@ -19,6 +19,7 @@ struct Series {
   Acquisition acquisition;
   double number = 0;  ///< Higher is later.
   bool axial = true;
+  bool thin = false;  ///< Too thin a slab for a gland: a scan that was broken off, say.
   Vector3 spacing{};  ///< 0 where it is not known.
   /// The geometric mean of the images at `b`; without a b, the one volume that the series must be.
   std::function<Image(std::optional<float> b)> read;

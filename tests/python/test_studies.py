@@ -84,6 +84,8 @@ def test_the_t2_is_chosen_by_the_rule_or_the_flag(prep, scan):
         study.t2(T2, fine, 9, SeriesDescription="scout"),
         study.t2(T2, fine, 10, ImageType=["DERIVED", "SECONDARY", "MPR"]),
         study.t2(T2, fine, 11, MRAcquisitionType="3D"),
+        study.t2(T2, GEOMETRY, 13, SeriesDescription="t2_tse_ND"),
+        study.t2(T2, GEOMETRY, 40003, SeriesDescription="ORIG: Ax T2"),
     )
     assert prep.roles(scan) == {"3": "t2w"}
     assert_t2(prep.case(scan))
@@ -92,6 +94,12 @@ def test_the_t2_is_chosen_by_the_rule_or_the_flag(prep, scan):
     prep.cases(scan, "--t2w", 5)
     assert "not axial" in prep.messages
     assert 'no series fits "99"' in prep.refusal(scan, "--t2w", 99)
+
+
+def test_a_repeat_that_was_broken_off_is_not_chosen(prep, scan):
+    study = Study()
+    save(scan, study.t2(np.tile(T2, (5, 1, 1)), GEOMETRY), study.t2(T2, GEOMETRY, 9))
+    assert prep.roles(scan) == {"3": "t2w"}
 
 
 @pytest.mark.parametrize(

@@ -102,15 +102,18 @@ def test_a_t2_with_a_makers_b_value_is_still_a_t2(prep, scan):
         {"ImageType": [*TRACE[:3], "CALC_BVALUE"]},
         {"ImageType": [*TRACE[:3], "ADC"]},
         {"SeriesDescription": "Apparent Diffusion Coefficient (mm2/s)"},
+        {"SeriesDescription": "ADC800"},
+        {"SeriesDescription": "Synthetic DWI", "ImageType": ["DERIVED", "SECONDARY", "PROCESSED"]},
     ],
 )
-def test_only_acquired_images_enter_the_fit(prep, scan, computed):
+@pytest.mark.parametrize("b", [800, 1000])
+def test_only_acquired_images_enter_the_fit(prep, scan, computed, b):
     study = Study()
     save(
         scan,
         study.t2(T2, GEOMETRY),
         study.diffusion(weighted(50, 600), GEOMETRY, ImageType=TRACE, SeriesDescription="calc1000"),
-        study.diffusion([(1000, T2)], GEOMETRY, 6, **computed),
+        study.diffusion([(b, T2)], GEOMETRY, 6, **computed),
     )
     assert_t2_and_adc(prep.case(scan))
     assert "fitted through b = 50 and 600" in prep.messages
@@ -168,6 +171,16 @@ def test_series_are_joined_and_directions_averaged(prep, scan):
     prep.case(scan, "--diffusion", "6,8")
     assert "differ in echo time" in prep.messages
     assert 'no series fits "9"' in prep.refusal(scan, "--diffusion", 9)
+
+
+def test_a_philips_series_at_b_0_is_no_t2(prep, scan):
+    study = Study()
+    split = [
+        study.diffusion(weighted(b), GEOMETRY, n, SeriesDescription=f"sB{b}", ScanningSequence="SE")
+        for n, b in [(5, 0), (6, 800)]
+    ]
+    save(scan, study.t2(T2, GEOMETRY), *split)
+    assert_t2_and_adc(prep.case(scan))
 
 
 def test_the_nearest_pair_serves_and_is_named(prep, scan):
