@@ -56,22 +56,20 @@ Affine align(const StudyImages& images, Provenance& provenance, bool with_regist
   return registration.motion;
 }
 
-void check_cover(const Image& gland, const Grid& scan, const Affine& motion,
-                 Provenance& provenance) {
+void check_cover(const Image& gland, const Grid& scan, const Affine& motion, CaseInfo& info) {
   const double missed = 100 * (1 - measure_foreground(gland, scan, motion).share_inside);
   require(missed < 50,
           "the diffusion images miss {:.0f}% of the gland. Check that they belong to this study.",
           missed);
-  if (missed < 5) return;
-  provenance.notes.push_back(
-      fmt::format("The diffusion images miss {:.0f}% of the gland.", missed));
+  if (missed < most_missed_percent) return;
+  info.gland_doubt = fmt::format("The diffusion images miss {:.0f}% of the gland.", missed);
 }
 
 void add_diffusion(const StudyImages& images, const Image& gland, const Preparation& preparation,
                    CaseRecord& record) {
   Provenance& provenance = *record.info.provenance;
   const Affine motion = align(images, provenance, preparation.registration);
-  check_cover(gland, leading_image(images).grid, motion, provenance);
+  check_cover(gland, leading_image(images).grid, motion, record.info);
   const auto moved = [&](const Image& image) {
     return resample(image, provenance.grid, motion).voxels;
   };

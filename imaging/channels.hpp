@@ -8,6 +8,9 @@
 
 namespace vqood {
 
+/// Where an image misses more of the gland, the case is not to be trusted.
+inline constexpr double most_missed_percent = 10;
+
 /// Registers, resamples and normalises a study's images around its gland, or without one around the
 /// T2's centre. The record has the channels, the gland, and what is known of how they were made.
 /// Failures are clauses that do not name the case.

@@ -1,7 +1,5 @@
 #include "imaging/find_gland.hpp"
 
-#include <fmt/ranges.h>
-
 #include <utility>
 
 #include "imaging/channels.hpp"
@@ -12,9 +10,6 @@
 namespace vqood {
 
 namespace {
-
-constexpr double least_millilitres = 10;
-constexpr double most_millilitres = 250;
 
 /// A cube of 3 cm. It stands in for the gland, which the diffusion channels are scaled by.
 Image first_guess(const Grid& t2w) {
@@ -38,7 +33,8 @@ FoundGland segment_around(Image gland, const StudyImages& images, const Segmente
   const CaseRecord record = make_channels(images, std::move(gland), preparation_of(segmenter, t2w));
   auto [probability, doubt] = segmenter.segment(record);
   const Image on_case{record.info.provenance->grid, std::move(probability)};
-  FoundGland found{largest_component(resample(on_case, t2w), 0.5F), std::move(doubt)};
+  FoundGland found{largest_component(resample(on_case, t2w), 0.5F)};
+  if (!doubt.empty()) found.doubts.push_back(std::move(doubt));
   require(measure_foreground(found.mask, t2w).millilitres > 0,
           "the segmenter finds no gland in it. Give its mask with --gland.");
   return found;
@@ -49,20 +45,11 @@ FoundGland segment_around(Image gland, const StudyImages& images, const Segmente
 FoundGland find_gland(const StudyImages& images, const Segmenter& segmenter) {
   FoundGland found = segment_around(first_guess(images.t2w.grid), images, segmenter);
   found = segment_around(std::move(found.mask), images, segmenter);
-
-  std::vector<std::string> doubts;
-  if (!found.doubt.empty()) doubts.push_back(found.doubt);
   if (!segmenter.knows_scale) {
-    doubts.emplace_back(
+    found.doubts.emplace_back(
         "The segmenter's training cases stated no spacing, so it saw the whole scan at a scale "
         "that may be wrong.");
   }
-  const double volume = measure_foreground(found.mask, images.t2w.grid).millilitres;
-  if (volume < least_millilitres || volume > most_millilitres) {
-    doubts.push_back(fmt::format("The segmented gland measures {:.1f} mL, outside {} to {} mL.",
-                                 volume, least_millilitres, most_millilitres));
-  }
-  found.doubt = fmt::to_string(fmt::join(doubts, " "));
   return found;
 }
 

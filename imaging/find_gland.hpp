@@ -24,7 +24,7 @@ struct Segmenter {
 
 struct FoundGland {
   Image mask;  ///< On the T2's grid.
-  std::string doubt;
+  std::vector<std::string> doubts;
 };
 
 /// Segments around the T2's centre, and then around what was found. Fails if that is nothing.

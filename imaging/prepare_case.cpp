@@ -1,5 +1,7 @@
 #include "imaging/prepare_case.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <typeinfo>
 #include <utility>
@@ -15,6 +17,19 @@ namespace {
 
 bool has_foreground(const auto& voxels) {
   return std::ranges::any_of(voxels, [](auto voxel) { return voxel > 0; });
+}
+
+void doubt_mask(const Image& gland, const Grid& t2w, std::vector<std::string>& doubts) {
+  constexpr double least_millilitres = 10;
+  constexpr double most_millilitres = 250;
+  const Foreground foreground = measure_foreground(gland, t2w);
+  if (foreground.millilitres < least_millilitres || foreground.millilitres > most_millilitres) {
+    doubts.push_back(fmt::format("The gland's mask measures {:.1f} mL, outside {} to {} mL.",
+                                 foreground.millilitres, least_millilitres, most_millilitres));
+  }
+  if (const double missed = 100 * (1 - foreground.share_inside); missed >= most_missed_percent) {
+    doubts.push_back(fmt::format("The T2 misses {:.0f}% of the gland.", missed));
+  }
 }
 
 void add_lesion(const Image& lesion, CaseRecord& record) {
@@ -33,7 +48,7 @@ void add_lesion(const Image& lesion, CaseRecord& record) {
 CaseRecord assemble(const Study& study, const StudyImages& images, const Preparation& preparation,
                     const std::optional<Segmenter>& segmenter) {
   std::optional<Image> gland;
-  std::string doubt;
+  std::vector<std::string> doubts;
   if (!study.gland.empty()) {
     gland = read_mask(study.gland, "gland", images.t2w.grid);
     require(has_foreground(gland->voxels), "the gland mask {} is empty. Segment the gland again.",
@@ -41,7 +56,7 @@ CaseRecord assemble(const Study& study, const StudyImages& images, const Prepara
   } else if (segmenter) {
     FoundGland found = find_gland(images, *segmenter);
     gland = std::move(found.mask);
-    doubt = std::move(found.doubt);
+    doubts = std::move(found.doubts);
   }
 
   CaseRecord record = make_channels(images, gland, preparation);
@@ -50,7 +65,9 @@ CaseRecord assemble(const Study& study, const StudyImages& images, const Prepara
   info.patient = study.patient;
   info.collection = study.collection;
   info.label = study.label;
-  info.gland_doubt = doubt;
+  if (gland) doubt_mask(*gland, images.t2w.grid, doubts);
+  if (!info.gland_doubt.empty()) doubts.push_back(info.gland_doubt);
+  info.gland_doubt = fmt::to_string(fmt::join(doubts, " "));
   info.provenance->fingerprint = study.fingerprint;
   if (study.gland.empty()) {
     info.provenance->notes.emplace_back(
@@ -75,6 +92,19 @@ CaseRecord prepare_case(const Study& study, const Preparation& preparation,
     if (typeid(error) != typeid(Error)) throw;
     fail("Case {}: {}", study.id, error.what());
   }
+}
+
+std::string summary_of(const CaseInfo& info) {
+  const Provenance& provenance = *info.provenance;
+  std::string line = fmt::format("{}: {}", info.id, provenance.series);
+  if (provenance.registration == "applied") {
+    line += fmt::format("; moved {:.1f} mm and {:.1f} degrees", provenance.registration_mm,
+                        provenance.registration_degrees);
+  } else if (!provenance.registration.empty()) {
+    line += "; registration " + provenance.registration;
+  }
+  for (const std::string& note : provenance.notes) line += "\n  " + note;
+  return info.gland_doubt.empty() ? line : line + "\n  " + info.gland_doubt;
 }
 
 }  // namespace vqood

@@ -15,4 +15,7 @@ namespace vqood {
 CaseRecord prepare_case(const Study& study, const Preparation& preparation,
                         const std::optional<Segmenter>& segmenter);
 
+/// For the terminal: what a prepared case was made from, and what is amiss with it.
+std::string summary_of(const CaseInfo& info);
+
 }  // namespace vqood

@@ -70,6 +70,7 @@ class Search {
 
   std::vector<FoundStudy> take_studies() {
     std::vector<FoundStudy> studies = dicom_.take_studies();
+    for (FoundStudy& found : studies) found.study.id_is_counted = true;
     append(studies, take_training_layouts(volumes_));
     append(studies, group_volumes(volumes_));
     drop_namesakes(studies);

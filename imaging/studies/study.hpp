@@ -42,6 +42,8 @@ struct Study {
   std::string patient;
   /// Tells a patient's studies apart from one run to the next, and identifies nobody.
   std::string fingerprint;
+  /// Whether the id is a PatientID, with a suffix that only counts the studies that were given.
+  bool id_is_counted = false;
   std::string collection;
   std::optional<int> label;
   std::filesystem::path gland;  ///< Where the layout or the manifest gives one; likewise `lesion`.

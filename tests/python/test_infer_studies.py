@@ -37,7 +37,8 @@ def test_a_study_scores_as_it_does_after_prep(run, trained, study, tmp_path):
     last = save(tmp_path / "last", a=make_study(gland=-GLAND))
     run("vqood-prep", first, last, *FLAGS, "--out", tmp_path / "data.h5", status=1)
     inputs = (first, tmp_path / "data.h5", last)
-    run("vqood-infer", trained / "lesion", *inputs, *ON_CPU, "--out", tmp_path, status=1)
+    result = run("vqood-infer", trained / "lesion", *inputs, *ON_CPU, "--out", tmp_path, status=1)
+    assert "z: t2w: the T2 file; diffusion: the diffusion file at b = 50" in result.stderr
     rows = read_rows(tmp_path / "scores.csv")
     assert [row["case"] for row in rows] == ["bare", "z", "a", "z", "a"]
     assert (rows[0]["verdict"], "--segmenter" in rows[0]["reason"]) == ("error", True)

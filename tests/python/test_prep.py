@@ -121,6 +121,44 @@ def test_bad_studies_are_named_at_the_end_and_the_rest_written(prep, study):
         assert any(f"Case {name}:" in line and cause in line for line in listed), name
 
 
+def test_a_given_mask_is_doubted_if_it_is_no_gland_or_the_images_miss_it(prep, study):
+    doubtful = {
+        "small": (study | {"gland": study["lesion"]}, "mL, outside 10 to 250"),
+        "large": (study | {"gland": study["t2w"]}, "mL, outside 10 to 250"),
+        "short": (without(study, "lesion") | {"t2w": study["t2w"][:, :, :11]}, "The T2 misses"),
+        "half": (study | {b: study[b][:, :, :9] for b in ("b50", "b800")}, "diffusion images miss"),
+    }
+    studies = {name: images for name, (images, _) in doubtful.items()}
+    cases, _ = prep(*SMALL, "--no-registration", sound=study, **studies)
+    assert "gland_doubt" not in cases["sound"]
+    for name, (_, doubt) in doubtful.items():
+        assert doubt in cases[name]["gland_doubt"], name
+
+
+@pytest.mark.parametrize("flags", [(), ("--pseudonyms",)])
+def test_an_added_study_never_gets_the_label_of_its_patients_other(run, tmp_path, flags):
+    voxels = np.random.default_rng(0).uniform(0, 500, (6, 20, 20))
+    for date in ("20200102", "20220304"):
+        dicom_writer.save(tmp_path / date, dicom_writer.Study("P1", date).t2(voxels))
+    (tmp_path / "labels.csv").write_text("case,label\nP1,0\n")
+    (tmp_path / "list.csv").write_text("case,dicom,label,patient\nP1_2,20220304,1,P1\n")
+
+    def add(*inputs, status=0):
+        arguments = (*inputs, *SMALL, *flags, "--out", "data.h5")
+        return run("vqood-prep", *arguments, status=status, cwd=tmp_path).stderr
+
+    add("20200102", "--labels", "labels.csv")
+    assert "may be the other's" in add("20220304", "--labels", "labels.csv", status=1)
+    add("list.csv")
+    assert [case["label"] for case in load(tmp_path / "data.h5").values()] == [0, 1]
+
+
+def test_pseudonyms_hide_the_order_of_the_true_ids(prep, study, tmp_path):
+    cases, _ = prep(*SMALL, "--pseudonyms", **{f"c{i}": {"t2w": study["t2w"]} for i in range(8)})
+    contents = (tmp_path / "data.h5").read_bytes()
+    assert sorted(cases, key=lambda name: contents.index(f"pseudonym {name}".encode())) == [*cases]
+
+
 def test_adding_keeps_ids_and_knows_a_study_again(prep, study, tmp_path):
     first, _ = prep(*SMALL, a=study)
     other = make_study(gland=-GLAND)

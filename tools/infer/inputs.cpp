@@ -108,6 +108,7 @@ ReadCase Inputs::read_study(const Study& study) const {
     require(task_.kind != TaskKind::lesion || record.masks.contains("gland"),
             "Case {}: it has no gland mask, which the model reads. Pass --gland or --segmenter.",
             study.id);
+    spdlog::info("{}", summary_of(record.info));
     result.scan = make_case(record, task_);
   });
   return result;

@@ -49,7 +49,10 @@ class Key {
       const std::string patient = known != patients_.end() ? known->second : new_patient();
       record(take_free_id(patient, taken_), patient, name);
     }
-    return cases_.at(name.fingerprint);
+    CaseName pseudonym = cases_.at(name.fingerprint);
+    const auto owner = owners_.find(name.id);
+    pseudonym.id_was_taken = owner != owners_.end() && owner->second != name.fingerprint;
+    return pseudonym;
   }
 
   [[nodiscard]] bool has(const std::string& pseudonym) const { return taken_.contains(pseudonym); }
@@ -59,6 +62,7 @@ class Key {
   void record(const std::string& id, const std::string& patient, const CaseName& original) {
     cases_[original.fingerprint] = {id, patient, std::string(pseudonym_mark) + id};
     patients_[original.patient] = patient;
+    owners_.try_emplace(original.id, original.fingerprint);
     taken_.insert({id, patient});
     text_ += csv_row({csv_text(id), csv_text(patient), csv_text(original.id),
                       csv_text(original.patient), csv_text(original.fingerprint)});
@@ -75,6 +79,7 @@ class Key {
   std::string text_ = csv_row(header_);
   std::map<std::string, CaseName> cases_;  ///< By their true fingerprints.
   std::map<std::string, std::string> patients_;
+  std::map<std::string, std::string> owners_;  ///< The first fingerprint of each true id.
   std::set<std::string> taken_;
   std::random_device random_;
 };
@@ -137,7 +142,10 @@ std::vector<std::optional<CaseName>> place_among(const std::vector<CaseName>& na
     if (!taken.insert(placed[i]->id).second) displaced.push_back(&*placed[i]);
   }
   // Last, so that none takes an id that another study has of its own.
-  for (CaseName* const name : displaced) name->id = take_free_id(name->id, taken);
+  for (CaseName* const name : displaced) {
+    name->id = take_free_id(name->id, taken);
+    name->id_was_taken = true;
+  }
   return placed;
 }
 

@@ -15,6 +15,7 @@ struct CaseName {
   std::string id;
   std::string patient;
   std::string fingerprint;
+  bool id_was_taken = false;  ///< Whether another study of the cohort had this one's own id first.
 };
 
 std::vector<CaseName> own_names(const std::vector<Study>& studies);

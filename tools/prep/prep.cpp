@@ -84,34 +84,36 @@ std::vector<Job> plan(const std::vector<Study>& studies, const Earlier& earlier,
     spdlog::info("{} of {} studies are in {} already, and stay as they are.",
                  studies.size() - jobs.size(), studies.size(), options.out.string());
   }
+  // The order of the cases' bytes in the file would give away that of their true ids.
+  if (options.pseudonyms) std::ranges::sort(jobs, {}, [](const Job& job) { return job.name.id; });
   return jobs;
 }
 
+/// A row or a mask that is named after a patient may be of the study that the cohort has already.
+void require_own_annotations(const Job& job, const StudyOptions& options) {
+  const Study& study = *job.study;
+  const bool found_by_name = study.label ||
+                             (!study.gland.empty() && study.gland != options.gland) ||
+                             (!study.lesion.empty() && study.lesion != options.lesion);
+  require(!(study.id_is_counted && job.name.id_was_taken && found_by_name),
+          "Case {}: another study of its patient has this id in the cohort, so the label or mask "
+          "of that name may be the other's. List this study in a manifest, with its own.",
+          study.id);
+}
+
 Outcome attempt(const Job& job, const Preparation& preparation,
-                const std::optional<Segmenter>& segmenter, bool with_picture) {
+                const std::optional<Segmenter>& segmenter, const PrepOptions& options) {
   Outcome outcome;
   outcome.failure = failure_of(job.study->id, [&] {
+    require_own_annotations(job, options.studies);
     CaseRecord record = prepare_case(*job.study, preparation, segmenter);
     record.info.id = job.name.id;
     record.info.patient = job.name.patient;
     record.info.provenance->fingerprint = job.name.fingerprint;
-    if (with_picture) outcome.picture = draw_case(record);
+    if (!options.pictures.empty()) outcome.picture = draw_case(record);
     outcome.packed.emplace(record);
   });
   return outcome;
-}
-
-std::string summary(const CaseInfo& info) {
-  const Provenance& provenance = *info.provenance;
-  std::string line = fmt::format("{}: {}", info.id, provenance.series);
-  if (provenance.registration == "applied") {
-    line += fmt::format("; moved {:.1f} mm and {:.1f} degrees", provenance.registration_mm,
-                        provenance.registration_degrees);
-  } else if (!provenance.registration.empty()) {
-    line += "; registration " + provenance.registration;
-  }
-  for (const std::string& note : provenance.notes) line += "\n  " + note;
-  return info.gland_doubt.empty() ? line : line + "\n  " + info.gland_doubt;
 }
 
 /// Returns the failures.
@@ -127,7 +129,7 @@ std::vector<std::string> prepare_all(const std::vector<Job>& jobs, const Prepara
   const auto store = [&](const Outcome& outcome) {
     if (outcome.packed) {
       writer.add(*outcome.packed);
-      progress.print(summary(outcome.packed->info));
+      progress.print(summary_of(outcome.packed->info));
     } else {
       failures.push_back(outcome.failure);
       progress.print(outcome.failure);
@@ -142,10 +144,7 @@ std::vector<std::string> prepare_all(const std::vector<Job>& jobs, const Prepara
   take_in_order(
       jobs.size(), std::min(omp_get_max_threads(), most_cases_at_once),
       [&](std::size_t i) { return segmenter && jobs[i].study->gland.empty(); },
-      [&](std::size_t i) {
-        return attempt(jobs[i], preparation, segmenter, !options.pictures.empty());
-      },
-      store);
+      [&](std::size_t i) { return attempt(jobs[i], preparation, segmenter, options); }, store);
   return failures;
 }
 
