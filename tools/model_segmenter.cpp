@@ -12,6 +12,9 @@ namespace vqood {
 
 namespace {
 
+/// A segmenter from so few patients fails often, and its verdict does not notice.
+constexpr std::size_t least_calibration_cases = 3;
+
 struct ModelSegmenter {
   Model model;
   Scorer scorer;
@@ -29,6 +32,8 @@ struct ModelSegmenter {
       result.doubt = "The segmenter is not calibrated, so nothing vouches for the gland's mask.";
     } else if (!row.verdict->in_distribution) {
       result.doubt = "The scan is out of the segmenter's distribution. " + row.reason;
+    } else if (model.calibration.value().scores.size() < least_calibration_cases) {
+      result.doubt = "The segmenter was calibrated on too few cases to vouch for the gland's mask.";
     }
     return result;
   }

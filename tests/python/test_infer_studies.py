@@ -142,6 +142,16 @@ def test_a_model_of_unknown_scale_is_never_trusted_with_a_study(run, trained, st
     assert "30 x 60 x 60 voxels" in infer(earlier, "--segmenter", trained / "gland", status=0)
 
 
+def test_a_segmenter_with_two_calibration_cases_vouches_for_nothing(run, trained, study, tmp_path):
+    def lenient(tensors, _):
+        tensors["calibration.scores"] = np.array([1e5, 2e5], "f4")
+
+    flags = ("--segmenter", edited_model(trained / "gland", tmp_path / "gland", lenient))
+    folder = save(tmp_path / "in", a=without(study, "gland"))
+    (row,) = score(run, trained / "lesion", folder, tmp_path, *flags)
+    assert (row["verdict"], "too few cases" in row["reason"]) == ("out-of-distribution", True)
+
+
 def test_flags_for_studies_are_not_ignored(run, trained, tmp_path):
     flags = ("--gland", tmp_path, "--out", tmp_path)
     result = run("vqood-infer", trained / "lesion", trained / "train.h5", *flags, status=1)
