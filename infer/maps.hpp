@@ -20,8 +20,8 @@ class MapCanvas {
   void copy(std::span<const From> padded, std::size_t stride, int slice,
             std::vector<To>& map) const {
     To* to = &map[slice * extent_.slice_pixels()];
-    for (std::size_t row = 0; row < static_cast<std::size_t>(extent_.height); ++row) {
-      const From* from = &padded[row * width_ * stride];
+    for (int row = 0; row < extent_.height; ++row) {
+      const From* from = &padded[stride * width_ * row];
       for (int x = 0; x < extent_.width; ++x) *to++ = static_cast<To>(from[x * stride]);
     }
   }
