@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
 
 namespace vqood {
@@ -27,9 +28,9 @@ Plane plane_of(const Case& scan, int slice, int channel, int channels) {
   Plane plane{scan.extent.height, scan.extent.width,
               std::vector<float>(scan.extent.slice_pixels())};
   float* to = plane.pixels.data();
-  for (std::size_t row = 0; row < static_cast<std::size_t>(plane.height); ++row) {
+  for (std::int64_t row = 0; row < plane.height; ++row) {
     const float* from =
-        &all.input[(std::size_t{1} * slice * all.height + row) * all.width * all.channels];
+        &all.input[(std::int64_t{slice} * all.height + row) * all.width * all.channels];
     for (int x = 0; x < plane.width; ++x, from += all.channels) {
       const bool inside = from[channel] != 0 || std::any_of(from, from + channels, std::identity());
       *to++ = inside ? from[channel] : NAN;
@@ -128,7 +129,7 @@ class Texture {
     coarse.pixels.resize(std::size_t{1} * coarse.height * coarse.width);
     float* to = coarse.pixels.data();
     Octave sums = octave;
-    for (std::size_t row = 0; row < static_cast<std::size_t>(coarse.height); ++row) {
+    for (std::int64_t row = 0; row < coarse.height; ++row) {
       const float* above = fine.pixels.data() + 2 * row * fine.width;
       const float* below = above + fine.width;
       for (int x = 0; x < 2 * coarse.width; x += 2) {

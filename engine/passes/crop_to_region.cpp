@@ -124,7 +124,7 @@ class RegionCropper {
     return distance && std::ranges::all_of(blocks_of(*distance), in_region) ? distance : nullptr;
   }
 
-  const PixelDistance* pixels_in_region(const Call& call) const {
+  [[nodiscard]] const PixelDistance* pixels_in_region(const Call& call) const {
     const auto* pixels = std::get_if<PixelDistance>(&call);
     return pixels && is_pooled_region(pixels->block.mask) ? pixels : nullptr;
   }

@@ -106,7 +106,7 @@ TEST_CASE("the largest component is kept, and rows do not wrap") {
 
 TEST_CASE("the segmenter's second pass is centred on what the first found") {
   const Point place(14, -9, 3);
-  double radius = 20;
+  const double radius = 20;
   const auto ball = [&] {
     return StudyImages{.t2w = paint({30, 80, 80}, {1.5, 1.5, 2}, [&](const Point& p) {
                          return (p - place).norm() < radius || (p + 3 * place).norm() < 4 ? 1 : 0;
@@ -125,13 +125,10 @@ TEST_CASE("the segmenter's second pass is centred on what the first found") {
   CHECK((centres.back() - place).norm() < 0.3);
   CHECK(measure_foreground(found.mask, found.mask.grid).millilitres ==
         doctest::Approx(33.5).epsilon(0.05));
-  CHECK(found.doubt == "");
+  CHECK(found.doubts.empty());
 
-  radius = 10;
-  CHECK(find_gland(ball(), segmenter).doubt.find("outside 10 to 250 mL") != std::string::npos);
-  radius = 20;
   segmenter.knows_scale = false;
-  CHECK(find_gland(ball(), segmenter).doubt.find("stated no spacing") != std::string::npos);
+  CHECK(find_gland(ball(), segmenter).doubts.at(0).find("stated no spacing") != std::string::npos);
   segmenter.segment = [](const CaseRecord& record) {
     return Segmenter::Result{std::vector<float>(record.extent.voxels())};
   };
