@@ -6,14 +6,11 @@
 #include <optional>
 #include <span>
 
+#include "infer/batch_inputs.hpp"
+
 namespace vqood {
 
 namespace {
-
-template <class T>
-std::span<const T> slice_of(const std::vector<T>& all, int slices, int slice) {
-  return std::span(all).subspan(all.size() / slices * slice, all.size() / slices);
-}
 
 std::size_t image_channels(const Batch& all) {
   return all.channels - (all.gland.empty() ? 0 : 1);
@@ -30,7 +27,7 @@ bool has_blank_channel(const Batch& all) {
 
 bool is_blank(const Batch& all, int slice) {
   const std::size_t images = image_channels(all);
-  const std::span<const float> input = slice_of(all.input, all.slices, slice);
+  const std::span<const float> input = slices_of(all.input, all.slices, slice);
   for (std::size_t first = 0; first < input.size(); first += all.channels) {
     if (std::ranges::any_of(input.subspan(first, images), std::identity())) return false;
   }
@@ -41,7 +38,7 @@ bool is_blank(const Batch& all, int slice) {
 std::optional<int> missing_slice(const Batch& all, const Maps& maps) {
   std::vector<std::ptrdiff_t> areas(all.slices);
   const auto area = [&](const auto& masks, int slice) {
-    return std::ranges::count_if(slice_of(masks, all.slices, slice), std::identity());
+    return std::ranges::count_if(slices_of(masks, all.slices, slice), std::identity());
   };
   for (int slice = 0; slice < all.slices; ++slice) {
     areas[slice] = all.gland.empty() ? area(maps.classes, slice) : area(all.gland, slice);
