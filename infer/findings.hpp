@@ -15,6 +15,8 @@ struct Scores {
   /// Of the methods that reconstruct; likewise `reconstruction`.
   std::optional<float> perceptual;
   std::optional<float> reconstruction;
+  /// Of a method with several detectors: one minus their mean pairwise Dice.
+  std::optional<float> disagreement;
 };
 
 /// Each is [slices, height, width], without padding.

@@ -8,7 +8,9 @@ namespace vqood {
 
 // The lines of scores.csv.
 
-std::string score_table_header();
-std::string score_table_row(const ScoreRow& row);
+inline constexpr const char* disagreement_column = "disagreement";
+
+std::string score_table_header(bool with_disagreement);
+std::string score_table_row(const ScoreRow& row, bool with_disagreement);
 
 }  // namespace vqood

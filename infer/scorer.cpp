@@ -52,10 +52,10 @@ class Scorer::Programs {
   [[nodiscard]] const Shape& shape() const { return detector_.shape(); }
 
   /// Nothing, if no slice has a region to be compared.
-  std::optional<MethodFindings> score(const Case& scan, bool whole_slices) {
+  std::optional<Findings> score(const Case& scan, bool whole_slices) {
     const Batch& all = scan.slices;
     const int classes = model_->task.classes;
-    MethodFindings findings;
+    Findings findings;
     Maps& maps = findings.maps;
     maps.heatmap.resize(scan.extent.voxels());
     maps.classes.resize(scan.extent.voxels());
@@ -106,7 +106,7 @@ class Scorer::Programs {
   }
 
   void conclude(const Sweep& sweep, const ReadingSums& readings, const Comparisons& sums,
-                MethodFindings& findings) {
+                Findings& findings) {
     const Case& scan = sweep.scan;
     Scores& scores = findings.scores;
     scores.prediction = prediction(scan.slices, sweep.peaks);
@@ -120,9 +120,9 @@ class Scorer::Programs {
       scores.perceptual = sums.perceptual / sums.slices;
       scores.reconstruction = sums.reconstruction / sums.slices;
     }
-    findings.disagreement = readings.disagreement();
+    scores.disagreement = readings.disagreement();
     // To agree that there is nothing must not look safe.
-    if (findings.disagreement && findings.found_nothing) findings.disagreement = 1;
+    if (scores.disagreement && findings.found_nothing) scores.disagreement = 1;
     if (const auto& own = model_->method->score) {
       const double value = own->of({strangeness, scores.reconstruction.value_or(0)});
       findings.own_score = {own->name, static_cast<float>(value)};
@@ -207,7 +207,7 @@ Scorer::Scorer(const Model& model, Compute compute, Output output)
 
 Scorer::~Scorer() = default;
 
-MethodFindings Scorer::score(const Case& scan) {
+Findings Scorer::score(const Case& scan) {
   const Shape shape = scoring_batch(*model_, scan.slices);
   // Put back only after a success: a failure may leave slices waiting in them.
   std::unique_ptr<Programs> programs = std::move(programs_);
@@ -215,7 +215,7 @@ MethodFindings Scorer::score(const Case& scan) {
     programs.reset();
     programs = std::make_unique<Programs>(*model_, shape, compute_, output_);
   }
-  std::optional<MethodFindings> findings = programs->score(scan, false);
+  std::optional<Findings> findings = programs->score(scan, false);
   if (!findings) findings = programs->score(scan, true);
   programs_ = std::move(programs);
   return std::move(findings).value();

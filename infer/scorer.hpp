@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 
 #include "data/case.hpp"
 #include "engine/compute.hpp"
@@ -10,13 +9,6 @@
 #include "infer/model.hpp"
 
 namespace vqood {
-
-/// Findings, and the column that a method with several detectors adds to scores.csv.
-struct MethodFindings : Findings {
-  std::optional<float> disagreement;  ///< One minus their mean pairwise Dice.
-};
-
-inline constexpr const char* disagreement_column = "disagreement";
 
 /// Scores one case after another, of any sizes.
 class Scorer {
@@ -29,7 +21,7 @@ class Scorer {
   Scorer& operator=(const Scorer&) = delete;
   ~Scorer();
 
-  MethodFindings score(const Case& scan);
+  Findings score(const Case& scan);
 
  private:
   class Programs;

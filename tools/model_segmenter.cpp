@@ -25,7 +25,7 @@ struct ModelSegmenter {
 
   Segmenter::Result segment(const CaseRecord& record) {
     const Case scan = make_case(record, model.task);
-    MethodFindings findings = scorer.score(scan);
+    Findings findings = scorer.score(scan);
     const ScoreRow row = judge(scan, findings);
     Segmenter::Result result{std::move(findings.maps.heatmap)};
     if (!row.verdict) {

@@ -6,7 +6,7 @@
 #include <iostream>
 
 #include "evaluation/output.hpp"
-#include "infer/scorer.hpp"
+#include "infer/score_table.hpp"
 #include "support/error.hpp"
 #include "support/table.hpp"
 #include "tools/compare/scoring.hpp"

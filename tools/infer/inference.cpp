@@ -8,7 +8,6 @@
 #include "infer/report/report.hpp"
 #include "infer/score_table.hpp"
 #include "infer/scorer.hpp"
-#include "support/csv.hpp"
 #include "support/error.hpp"
 #include "support/progress.hpp"
 #include "tools/failure_of.hpp"
@@ -22,12 +21,12 @@ namespace {
 constexpr const char* report_name = "report.html";
 
 /// Fills in the case's row, and gives its findings if it could be scored.
-std::optional<MethodFindings> try_score(Scorer& scorer, const Judge& judge, ReadCase& read) {
+std::optional<Findings> try_score(Scorer& scorer, const Judge& judge, ReadCase& read) {
   if (!read.scan) return std::nullopt;
   const Case& scan = *read.scan;
-  std::optional<MethodFindings> scored;
+  std::optional<Findings> scored;
   const std::string failure = failure_of(read.row.id, [&] {
-    MethodFindings findings = scorer.score(scan);
+    Findings findings = scorer.score(scan);
     read.row = judge(scan, findings);
     scored = std::move(findings);
   });
@@ -44,20 +43,20 @@ class Outputs {
         table_(path_),
         maps_(options.out / "maps", threads),
         has_disagreement_(method.detectors.size() > 1) {
-    add_line(score_table_header(), disagreement_column);
+    table_.append(score_table_header(has_disagreement_));
     if (!options.scores_only) report_.emplace(options.out / report_name, setting);
   }
 
   void add_failure(const ScoreRow& row) {
-    add_line(score_table_row(row), "");
+    table_.append(score_table_row(row, has_disagreement_));
     ++failures_;
     maps_.pass_over(row.id);
     if (report_) report_->add(row);
   }
 
-  void add(const ScoreRow& row, const Case& scan, const MethodFindings& findings) {
+  void add(const ScoreRow& row, const Case& scan, const Findings& findings) {
     const Maps& maps = findings.maps;
-    add_line(score_table_row(row), csv_number(findings.disagreement));
+    table_.append(score_table_row(row, has_disagreement_));
     ++scored_;
     if (row.verdict && !row.verdict->in_distribution) ++flagged_;
     if (!report_) return;
@@ -82,11 +81,6 @@ class Outputs {
   }
 
  private:
-  void add_line(std::string line, const std::string& disagreement) {
-    if (has_disagreement_) line.insert(line.size() - 1, "," + disagreement);
-    table_.append(line);
-  }
-
   std::filesystem::path path_;
   PendingFile table_;
   MapFolder maps_;
